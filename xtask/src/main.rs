@@ -1,1 +1,19 @@
-fn main(){}
+//! Development tasks, run as `cargo xtask <task>`.
+
+mod bench;
+
+use clap::Parser;
+
+/// Development tasks for git-wt.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Time git-wt beside git and worktrunk, and compare the ratios with their targets
+    Bench(bench::Options),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Bench(options) => bench::run(options),
+    }
+}

@@ -1,0 +1,32 @@
+//! What is measured. A job is one file and one entry in [`ALL`]; it starts from the repository as it was built.
+
+mod acquire;
+mod list;
+mod memory;
+mod node_modules;
+mod release;
+mod spare;
+
+use anyhow::Result;
+
+use super::Bench;
+use super::report::Row;
+
+pub struct Job {
+    pub name: &'static str,
+    pub run: fn(&Bench) -> Result<Vec<Row>>,
+}
+
+pub const ALL: &[Job] = &[
+    Job { name: "acquire", run: acquire::run },
+    Job { name: "spare", run: spare::run },
+    Job { name: "release", run: release::run },
+    Job { name: "list", run: list::run },
+    Job { name: "memory", run: memory::run },
+    Job { name: "node-modules", run: node_modules::run },
+];
+
+/// The jobs that `names` selects; no names select them all.
+pub fn named(names: &[String]) -> impl Iterator<Item = &'static Job> {
+    ALL.iter().filter(|job| names.is_empty() || names.iter().any(|name| name == job.name))
+}
