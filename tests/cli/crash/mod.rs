@@ -1,0 +1,8 @@
+//! Crashes and Ctrl-C, at the fault points that a debug build has around every step and journal record.
+//!
+//! To put another operation through the sweeps, describe it in `operations` and name it in `sweep`.
+
+mod operations;
+mod recover;
+mod sweep;
+mod trial;

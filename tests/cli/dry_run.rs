@@ -1,0 +1,107 @@
+//! Dry runs and the commands that only read write nothing at all.
+
+use crate::support::{Command, Sandbox, exit};
+
+fn plan_id(command: Command) -> String {
+    command.arg("-n").result()["plan"]["id"].as_str().unwrap().to_owned()
+}
+
+fn prints_a_plan_that_the_real_run_follows(set_up: fn(&Sandbox), arguments: &str) {
+    let repo = Sandbox::new();
+    set_up(&repo);
+
+    let id = repo.assert_writes_nothing(|| {
+        let envelope = repo.wt(arguments).arg("--dry-run").json(0);
+        assert_eq!(envelope["state"], "unchanged");
+        assert!(!envelope["result"]["plan"]["actions"].as_array().unwrap().is_empty());
+
+        let id = plan_id(repo.wt(arguments));
+        assert_eq!(envelope["result"]["plan"]["id"], id);
+        let text = repo.wt(arguments).arg("-n").ok();
+        assert!(text.to_string().contains(&id[..8]), "{text}");
+        id
+    });
+
+    assert_eq!(repo.wt(arguments).arg("--expect").arg(id).json(0)["state"], "changed");
+}
+
+fn dirty_task(repo: &Sandbox) {
+    let task = repo.acquire("task");
+    task.plant("dirty");
+    task.plant("built");
+}
+
+fn released_task(repo: &Sandbox) {
+    dirty_task(repo);
+    repo.wt("release --force task").ok();
+    repo.settle();
+}
+
+cases!(prints_a_plan_that_the_real_run_follows {
+    the_first_acquire(|_| (), "acquire task");
+    an_acquire_from_a_spare(released_task, "acquire next");
+    a_clean_release(|repo| drop(repo.acquire("task")), "release task");
+    a_forced_release(dirty_task, "release --force task");
+    an_undo(released_task, "undo");
+});
+
+#[test]
+fn a_change_since_the_dry_run_cancels_the_real_run() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    let (acquire, release) = (plan_id(repo.wt("acquire next")), plan_id(repo.wt("release --force task")));
+
+    repo.commit("news");
+    task.sh("echo edit >>README.md");
+
+    repo.wt("acquire next --expect").arg(acquire).json(exit::REFUSED);
+    repo.wt("release --force task --expect").arg(release).json(exit::REFUSED);
+    assert!(task.exists() && !repo.has_branch("next"));
+}
+
+#[test]
+fn a_dry_run_is_refused_where_the_real_run_would_be() {
+    let repo = Sandbox::new();
+    dirty_task(&repo);
+
+    repo.assert_writes_nothing(|| repo.wt("release -n task").exits(exit::REFUSED));
+}
+
+#[test]
+fn a_dry_run_neither_fetches_nor_runs_hooks() {
+    let repo = Sandbox::of("clone");
+    repo.beside("origin").commit("news");
+    repo.install_hook("post-checkout", "touch ~/ran");
+
+    repo.assert_writes_nothing(|| repo.wt("acquire -n --fetch task").ok());
+}
+
+const READ_EVERYTHING: &str = "git wt list; git wt show task; git wt path task; git wt recover -n";
+
+#[test]
+fn reading_creates_no_store() {
+    let repo = Sandbox::new();
+    repo.add_unmanaged("task");
+
+    repo.assert_writes_nothing(|| repo.sh(READ_EVERYTHING));
+}
+
+#[test]
+fn reading_refreshes_no_index_and_writes_no_object() {
+    let repo = Sandbox::of("attributes");
+    let task = repo.acquire("task");
+    task.commit("work");
+    task.sh("touch README.md key.secret");
+    repo.commit("meanwhile");
+
+    repo.assert_writes_nothing(|| repo.sh(READ_EVERYTHING));
+}
+
+#[test]
+fn reading_works_in_a_read_only_repository() {
+    let repo = Sandbox::new();
+    dirty_task(&repo);
+    repo.sh("chmod -R a-w . ../repo.wt; ! touch .git/probe");
+
+    repo.sh(READ_EVERYTHING);
+}

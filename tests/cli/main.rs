@@ -1,0 +1,22 @@
+//! Black-box tests: each runs the real binary as `git wt` in a sandbox, with stock git as the oracle.
+//!
+//! Tests that need more than git 2.39 are ignored, with the reason; `--include-ignored` runs them. Set
+//! `KEEP_SANDBOX=1` to look at what a failing test left behind.
+
+#[macro_use]
+mod support;
+
+mod acquire;
+mod crash;
+mod dry_run;
+mod hostile_names;
+mod list;
+mod output;
+mod races;
+mod release;
+mod repository_kinds;
+mod scanner;
+mod show;
+mod stock_git;
+mod terminal;
+mod undo;

@@ -1,0 +1,44 @@
+//! The harness. A [`Sandbox`] holds a repository, a [`Dir`] is a place in it where commands run, and a [`Fingerprint`]
+//! is what a place held at one moment.
+
+mod command;
+mod dir;
+mod fingerprint;
+mod oracle;
+mod output;
+mod process;
+mod sandbox;
+
+pub use command::Command;
+pub use dir::Dir;
+pub use fingerprint::{Fingerprint, walk};
+pub use output::{Output, strings};
+pub use process::Process;
+pub use sandbox::Sandbox;
+
+/// The documented exit statuses, and those that a shell reports for signals.
+pub mod exit {
+    pub const REFUSED: i32 = 1;
+    pub const BUSY: i32 = 3;
+    pub const UNFINISHED: i32 = 4;
+    pub const FATAL: i32 = 128;
+    pub const USAGE: i32 = 129;
+    pub const INTERRUPTED: i32 = 130;
+    pub const KILLED: i32 = 137;
+}
+
+/// Makes a test of each case, named `<check>::<case>`, that calls `check` with the case's arguments.
+macro_rules! cases {
+    ($check:ident { $($(#[$attribute:meta])* $case:ident($($argument:expr),* $(,)?);)* }) => {
+        mod $check {
+            use super::*;
+            $(
+                #[test]
+                $(#[$attribute])*
+                fn $case() {
+                    $check($($argument),*);
+                }
+            )*
+        }
+    };
+}

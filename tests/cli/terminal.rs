@@ -1,0 +1,43 @@
+//! What differs on a terminal.
+
+use crate::support::{Command, Process, Sandbox, exit};
+
+/// Prepares a command line on a terminal, at which the user types one line.
+fn on_terminal(repo: &Sandbox, command: &str, typed: &str) -> Command {
+    repo.shell(r#"echo "$1" | script -qec "$0" /dev/null"#).arg(command).arg(typed).env("TERM", "xterm")
+}
+
+#[test]
+#[ignore = "needs script from util-linux"]
+fn the_list_is_coloured_unless_the_user_objects() {
+    let repo = Sandbox::new();
+    repo.acquire("task");
+
+    on_terminal(&repo, "git wt list", "").ok().prints("\x1b[");
+    assert!(!on_terminal(&repo, "git wt list", "").env("NO_COLOR", "1").ok().text().contains('\x1b'));
+}
+
+#[test]
+#[ignore = "needs script from util-linux"]
+fn release_asks_when_only_processes_block_it() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    let server = Process::server(&task);
+
+    on_terminal(&repo, "git wt release task", "n").run().prints(&server.pid());
+    assert!(task.exists());
+
+    on_terminal(&repo, "git wt release task", "y").ok();
+    assert!(!task.exists());
+}
+
+#[test]
+#[ignore = "needs script from util-linux"]
+fn release_does_not_ask_when_work_blocks_it_too() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.plant("dirty");
+    let _server = Process::server(&task);
+
+    on_terminal(&repo, "git wt release task", "y").exits(exit::REFUSED);
+}

@@ -1,0 +1,190 @@
+//! `git wt undo`: which release it takes, and what it does when something is in the way.
+
+use crate::support::{Dir, Fingerprint, Sandbox, exit};
+
+/// Acquires and releases a clean worktree, and returns the release's operation.
+fn release_new(repo: &Sandbox, name: &str, owner: &str) -> String {
+    repo.wt("acquire").arg(name).by(owner).ok();
+    repo.wt("release").arg(name).by(owner).result()["operation"].as_str().unwrap().to_owned()
+}
+
+/// Releases a dirty worktree named `task`, and returns it with the state that it had.
+fn release_dirty(repo: &Sandbox) -> (Dir, Fingerprint) {
+    let task = repo.acquire("task");
+    task.plant("dirty");
+    let before = task.fingerprint();
+    repo.wt("release --force task").ok();
+    (task, before)
+}
+
+#[test]
+fn brings_back_the_allocation_with_its_owner() {
+    let repo = Sandbox::new();
+    let release = release_new(&repo, "task", "ann");
+
+    let result = repo.wt("undo").by("ann").result();
+
+    assert_eq!(result["undone"], release);
+    assert_ne!(result["operation"], release);
+    assert_eq!(result["restored"][0]["name"], "task");
+    assert_eq!(result["restored"][0]["path"], repo.place_of("task").text());
+    assert_eq!(repo.listed("task").unwrap()["owner"], "ann");
+    assert_eq!(repo.wt("acquire task").by("ann").result()["outcome"], "resumed");
+}
+
+#[test]
+fn brings_back_a_conflict_with_its_stages() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.plant("diverged");
+    task.sh("! git merge theirs; echo half resolved >>README.md");
+
+    repo.assert_round_trip(&task, "--force task");
+
+    assert_eq!(task.git("show :2:README.md :3:README.md"), "ours\ntheirs");
+}
+
+#[test]
+fn brings_back_paths_whose_type_changed() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.sh("rm -r README.md docs link shape
+        mkdir README.md; echo a >README.md/inner; echo b >docs; echo c >link; ln -s src shape; git add docs");
+
+    repo.assert_round_trip(&task, "--force task");
+}
+
+#[test]
+fn brings_back_a_branch_without_commits() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.git("checkout --orphan fresh");
+    let before = task.fingerprint();
+
+    repo.wt("release --force task").ok();
+    repo.wt("undo").ok();
+
+    before.assert_same(&task.fingerprint());
+}
+
+#[test]
+fn brings_back_the_upstream_of_a_deleted_branch() {
+    let repo = Sandbox::of("clone");
+    let task = repo.acquire("task");
+    task.git("push --set-upstream origin task");
+
+    repo.assert_round_trip(&task, "task");
+
+    assert_eq!(task.upstream(), "origin/task");
+}
+
+#[test]
+fn works_after_the_directory_went_to_another_task() {
+    let repo = Sandbox::new();
+    let (task, before) = release_dirty(&repo);
+    let next = repo.acquire("next");
+
+    repo.wt("undo").ok();
+
+    before.assert_same(&task.fingerprint());
+    repo.assert_pristine(&next);
+}
+
+#[test]
+fn what_it_brought_back_can_go_and_come_again() {
+    let repo = Sandbox::new();
+    let (task, _) = release_dirty(&repo);
+    repo.wt("undo").ok();
+    task.sh("echo more | tee -a .env scratch/db/local.sqlite");
+
+    repo.assert_round_trip(&task, "--force task");
+}
+
+#[test]
+fn walks_back_through_releases_until_none_is_left() {
+    let repo = Sandbox::new();
+    release_new(&repo, "first", "ann");
+    release_new(&repo, "second", "ann");
+
+    for name in ["second", "first"] {
+        assert_eq!(repo.wt("undo").by("ann").result()["restored"][0]["name"], name);
+    }
+    repo.wt("undo").by("ann").json(exit::REFUSED);
+}
+
+#[test]
+fn takes_the_operation_that_is_named() {
+    let repo = Sandbox::new();
+    let first = release_new(&repo, "first", "ann");
+    release_new(&repo, "second", "ann");
+
+    repo.wt("undo").arg(&first).by("ann").ok();
+
+    assert!(repo.place_of("first").exists() && !repo.place_of("second").exists());
+}
+
+#[test]
+fn never_picks_another_owners_release() {
+    let repo = Sandbox::new();
+    let anns = release_new(&repo, "first", "ann");
+    release_new(&repo, "second", "bob");
+
+    repo.wt("undo").by("cat").exits(exit::REFUSED);
+    assert_eq!(repo.wt("undo").by("ann").result()["undone"], anns);
+}
+
+#[test]
+fn inside_a_worktree_it_picks_no_other_worktrees_release() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task --owner ann");
+    release_new(&repo, "other", "ann");
+
+    task.wt("undo").by("ann").exits(exit::REFUSED);
+}
+
+#[test]
+fn a_taken_path_is_left_alone_and_another_can_be_given() {
+    let repo = Sandbox::new();
+    let (task, before) = release_dirty(&repo);
+    repo.sh("mkdir ../repo.wt/task; echo newer >../repo.wt/task/README.md");
+
+    repo.wt("undo").exits(exit::REFUSED).says("--path");
+    repo.wt("undo --path ../elsewhere").ok();
+
+    assert_eq!(task.sh("ls -A; cat README.md"), "README.md\nnewer");
+    before.assert_same(&repo.beside("elsewhere").fingerprint());
+    repo.assert_git_is_content();
+}
+
+#[test]
+fn a_taken_name_is_left_alone_and_another_can_be_given() {
+    let repo = Sandbox::new();
+    let (_, before) = release_dirty(&repo);
+    let newer = repo.acquire("task --branch newer --path ../newer");
+
+    repo.wt("undo").exits(exit::REFUSED).says("--name");
+    repo.wt("undo --name older").ok();
+
+    before.assert_same(&repo.join(repo.wt("path older").ok().path()).fingerprint());
+    assert_eq!(repo.wt("path task").ok().path(), newer.path);
+}
+
+fn a_taken_branch_is_left_alone_and_head_can_be_detached(take: &str) {
+    let repo = Sandbox::new();
+    let (task, _) = release_dirty(&repo);
+    let released = repo.commit_of("task");
+    repo.sh(take);
+    let tip = repo.commit_of("task");
+
+    repo.wt("undo").exits(exit::REFUSED).says("--detach");
+    repo.wt("undo --detach").ok();
+
+    assert_eq!((task.branch(), task.head()), (String::new(), released));
+    assert_eq!(task.read(".env"), "TOKEN=secret");
+    assert_eq!(repo.commit_of("task"), tip);
+}
+
+cases!(a_taken_branch_is_left_alone_and_head_can_be_detached {
+    one_that_moved("git branch --force task main~1");
+    one_that_is_checked_out("git switch task");
+});
