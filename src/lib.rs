@@ -1,1 +1,25 @@
+//! `git wt` gives each task a worktree of its own, and takes it back without losing work.
+//!
+//! The command line is the supported interface. Each module below imports only those listed after it.
 
+pub mod cli;
+
+mod undo;
+
+mod allocation;
+
+mod archive;
+
+mod journal;
+
+mod snapshot;
+
+mod workdir;
+
+mod store;
+
+mod git;
+
+mod os;
+
+mod base;

@@ -1,0 +1,160 @@
+//! Filling a hidden directory with a checkout: from a spare where there is one, else from nothing.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::settings;
+use crate::{
+    archive::{Examined, Held, Leftover},
+    base::{Context, Digest, RelPath, Result, text},
+    git::{
+        ObjectId, Repo,
+        index::{EntryExt, Index},
+    },
+    journal::{Effect, Session},
+    os::{Stat, dir::default_permissions, fs, mounts::Mounts, process::Boot, remove, users},
+    workdir::{Conversions, checkout},
+};
+
+pub struct Filled {
+    pub from_spare: bool,
+    /// The digest of the conversion rules that the files follow.
+    pub rules: Option<Digest>,
+}
+
+/// Creates `root`, the worktree of `staged`, as a checkout of `commit`, and writes its index.
+pub fn fill(session: &Session, staged: &Repo, root: &Path, commit: ObjectId) -> Result<Filled> {
+    let location = &staged.location;
+    if checkout::needs_git(&session.repo)? {
+        fs::create_directories(root)?;
+        checkout::with_git(location, commit)?;
+        let index = Index::read(staged, &location.git_dir.join("index"))?;
+        return Ok(Filled { from_spare: false, rules: Conversions::load(staged, root, &index, [].iter())?.digest });
+    }
+    let tree = staged.tree_of(Some(commit))?;
+    if let Some((spare, examined)) = take_spare(session, root)? {
+        let rules = update(session, staged, root, tree, &spare, examined);
+        spare.forget()?;
+        return Ok(Filled { from_spare: true, rules: rules? });
+    }
+    fs::create_directories(root)?;
+    let mut index = Index::of_tree(staged, tree, None)?;
+    let conversions = Conversions::load(staged, root, &index, [].iter())?;
+    let all: Vec<usize> = (0..index.entries().len()).collect();
+    checkout::write(location, root, &mut index, &all, &conversions, session.reporter)?;
+    Ok(Filled { from_spare: false, rules: conversions.digest })
+}
+
+/// Renames to `root` a spare that no process points into, once what anyone wrote there has been saved.
+fn take_spare(session: &Session, root: &Path) -> Result<Option<(Held, Examined)>> {
+    if settings::spares(&session.repo)? == 0 {
+        return Ok(None);
+    }
+    let is_candidate = |it: &Leftover| it.is_spare() && fs::parent(&it.directory) == fs::parent(root);
+    for leftover in Leftover::all(&session.store)?.into_iter().filter(is_candidate) {
+        let Some(spare) = leftover.hold(&session.store, false)? else { continue };
+        let directory = spare.leftover.directory.clone();
+        if !Stat::of(&directory)?.is_some_and(|stat| stat.is_directory() && stat.user == fs::current_user())
+            || spare.is_being_deleted()?
+            || !Mounts::ours()?.within(&directory).is_empty()
+            || !users::of(&directory).is_empty()
+        {
+            continue;
+        }
+        // One that cannot be examined stays as it is, and a fresh checkout does as well.
+        let Ok(examined) = spare.examine(&session.repo, &session.store) else { continue };
+        if !examined.saved.is_empty() {
+            session.note_effect(Effect::Changed);
+            let (paths, entry) = (text::some_of(&examined.saved), &spare.leftover.entry);
+            session
+                .reporter
+                .warn(&format!("saved to archive entry {entry} what was written after its release: {paths}"), None);
+        }
+        fs::rename_new(&directory, root).cannot("move", &directory)?;
+        return Ok(Some((spare, examined)));
+    }
+    Ok(None)
+}
+
+/// Writes only what differs between the spare and a fresh checkout of `tree`.
+fn update(
+    session: &Session,
+    staged: &Repo,
+    root: &Path,
+    tree: ObjectId,
+    spare: &Held,
+    examined: Examined,
+) -> Result<Option<Digest>> {
+    let Examined { snapshot, index: old, stale, .. } = examined;
+    let is_trusted = |conversions: &Conversions| {
+        conversions.digest == snapshot.rules
+            && spare.leftover.checkout.as_ref().is_some_and(|it| it.boot == *Boot::current())
+    };
+    reset_permissions(root)?;
+    if stale.is_empty() && old.is_plain && old.is_exactly(tree) {
+        let conversions = Conversions::load(staged, root, &old, [].iter())?;
+        if is_trusted(&conversions) {
+            fs::rename_new(&spare.index_path(), &staged.location.git_dir.join("index"))
+                .cannot("move", spare.index_path())?;
+            return Ok(conversions.digest);
+        }
+    }
+    let mut new = Index::of_tree(staged, tree, Some(&old))?;
+    let mut unwanted = stale;
+    unwanted.extend(outdated(&old, &new));
+    unwanted.sort();
+    for path in &unwanted {
+        if old.has_directory(path.as_bytes()) && Stat::of(root.join(path))?.is_some_and(|stat| stat.is_directory()) {
+            reset_permissions(&root.join(path))?;
+        } else {
+            remove::tree(&root.join(path))?;
+        }
+    }
+    for directory in unwanted.iter().rev().flat_map(|path| path.ancestors().rev()) {
+        if !new.has_directory(directory) {
+            // It fails while something else is still in it, and is tried again after that.
+            let _ = std::fs::remove_dir(root.join(fs::name(directory)));
+        }
+    }
+    let conversions = Conversions::load(staged, root, &new, [].iter())?;
+    if !is_trusted(&conversions) {
+        for position in unproven(root, &new, &conversions, staged.hash_kind())? {
+            fs::remove_file(root.join(fs::name(new.path_at(position))))?;
+            new.set_stat(position, None);
+        }
+    }
+    let missing: Vec<usize> = (0..new.entries().len()).filter(|&at| !new.entries()[at].knows_stat()).collect();
+    checkout::write(&staged.location, root, &mut new, &missing, &conversions, session.reporter)?;
+    Ok(conversions.digest)
+}
+
+/// The paths of `old` whose files `new` does not take over.
+fn outdated<'a>(old: &'a Index, new: &'a Index) -> impl Iterator<Item = RelPath> {
+    let mut kept = new.entries().iter().filter(|entry| entry.knows_stat()).map(|entry| new.path(entry)).peekable();
+    old.entries()
+        .iter()
+        .map(|entry| old.path(entry))
+        .filter(move |path| kept.next_if_eq(path).is_none())
+        .map(RelPath::new)
+}
+
+/// The files taken over that are not, by their content, what a checkout gives now.
+fn unproven(root: &Path, index: &Index, conversions: &Conversions, hash: gix_hash::Kind) -> Result<Vec<usize>> {
+    let kept = index.entries().par_iter().enumerate().filter(|(_, entry)| entry.knows_stat() && !entry.is_gitlink());
+    let checked = kept.map_init(
+        || conversions.lookup(),
+        |conversion, (position, entry)| {
+            let path = root.join(fs::name(index.path(entry)));
+            let is_proven = conversion(index.path(entry)).is_verbatim()
+                && ObjectId::of_file(hash, &path, &Stat::required(&path)?)? == entry.object();
+            Ok((!is_proven).then_some(position))
+        },
+    );
+    checked.filter_map(Result::transpose).collect()
+}
+
+fn reset_permissions(directory: &Path) -> Result<()> {
+    let inherited = Stat::required(fs::parent(directory))?.permissions & 0o2000;
+    fs::set_permissions(directory, default_permissions(true) | inherited)
+}

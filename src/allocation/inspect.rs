@@ -1,0 +1,173 @@
+//! Worktrees as `list` and `show` report them. It writes nothing.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Standing, Worktree, release::assess::Assessment};
+use crate::{
+    base::{Blocker, Error, Hint, Result, text},
+    git::{Branch, Head, Location, Repo, Trunk, worktrees::Presence},
+    journal::Session,
+    store::{Base, Owner},
+    workdir::{Depth, Scan, Status},
+};
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Summary {
+    pub name: String,
+    #[serde(serialize_with = "text::lossy_path")]
+    pub path: PathBuf,
+    pub branch: Option<Branch>,
+    pub head: Option<String>,
+    pub state: Standing,
+    pub owner: Option<Owner>,
+    pub managed: bool,
+    /// Whether the command was run in it.
+    pub current: bool,
+    pub version: Option<u64>,
+    pub base: Option<Base>,
+    #[schemars(with = "Option<String>")]
+    pub created: Option<Timestamp>,
+    /// This and the fields below are null where status was not asked for, or cannot be had.
+    pub changes: Option<Changes>,
+    pub in_progress: Option<&'static str>,
+    /// Commits that trunk lacks.
+    pub ahead: Option<usize>,
+    pub behind: Option<usize>,
+    /// Whether it has commits of its own, and trunk has them all.
+    pub merged: Option<bool>,
+    /// Why something about it is unknown.
+    pub problem: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+pub struct Changes {
+    pub staged: usize,
+    pub modified: usize,
+    pub untracked: usize,
+    pub conflicted: usize,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Details {
+    #[serde(flatten)]
+    pub summary: Summary,
+    pub files: Status,
+    /// What would block its release.
+    pub blockers: Vec<Blocker>,
+    pub next: Option<Hint>,
+}
+
+pub fn list(session: &Session, with_status: bool) -> Result<Vec<Summary>> {
+    let worktrees = Worktree::all(session)?;
+    let mut summaries: Vec<(Summary, Head)> = worktrees.iter().map(|it| Summary::of(&session.repo, it)).collect();
+    if with_status {
+        let (caller, trunk) = (&session.repo.location, session.repo.trunk()?);
+        summaries.par_iter_mut().zip(&worktrees).for_each(|((summary, head), worktree)| {
+            if let Err(error) = summary.add_status(caller, worktree, head, trunk.as_ref()) {
+                summary.problem.get_or_insert(error.message);
+            }
+        });
+    }
+    Ok(summaries.into_iter().map(|(summary, _)| summary).collect())
+}
+
+pub fn show(session: &Session, worktree: &Worktree) -> Result<Details> {
+    let (mut summary, head) = Summary::of(&session.repo, worktree);
+    let assessment = Assessment::of(session, worktree)?;
+    let blockers: Vec<Blocker> = assessment.blockers(false).cloned().collect();
+    summary.compare_with_trunk(&session.repo, worktree, &head, session.repo.trunk()?.as_ref())?;
+    let found = assessment.found.filter(|found| found.is_present);
+    summary.in_progress = found.as_ref().and_then(|found| found.in_progress);
+    summary.changes = found.as_ref().map(|found| Changes::of(&found.status));
+    let next = match blockers.first() {
+        None => Some(Hint::wt(&["release", &worktree.selector()])),
+        Some(blocker) if blocker.code == "other-owner" => {
+            Some(Hint::wt(&["release", "--any-owner", &worktree.selector()]))
+        }
+        Some(blocker) => blocker.hint.clone(),
+    };
+    let blockers =
+        blockers.into_iter().map(|it| if it.code == "other-owner" { Blocker { hint: next.clone(), ..it } } else { it });
+    Ok(Details {
+        summary,
+        files: found.map(|found| found.status).unwrap_or_default(),
+        blockers: blockers.collect(),
+        next,
+    })
+}
+
+impl Summary {
+    fn of(repo: &Repo, worktree: &Worktree) -> (Self, Head) {
+        let (record, head, state) = (worktree.record.as_ref(), worktree.head(repo), worktree.standing());
+        let damage = worktree.damage.as_ref().map(|(_, error)| error);
+        let problem = damage.or(head.as_ref().err()).or(state.as_ref().err()).map(Error::to_string);
+        let head = head.unwrap_or_default();
+        let summary = Self {
+            name: worktree.name.clone(),
+            path: worktree.path.clone(),
+            branch: head.branch.clone(),
+            head: head.commit.map(String::from),
+            state: state.unwrap_or(Standing::Missing),
+            owner: record.map(|record| record.owner.clone()),
+            managed: record.is_some() || damage.is_some(),
+            current: repo.location.work_dir.is_some() && worktree.git_dir() == Some(&repo.location.git_dir),
+            version: record.map(|record| record.version),
+            base: record.map(|record| record.base.clone()),
+            created: record.map(|record| record.created),
+            changes: None,
+            in_progress: None,
+            ahead: None,
+            behind: None,
+            merged: None,
+            problem,
+        };
+        (summary, head)
+    }
+
+    fn add_status(&mut self, caller: &Location, worktree: &Worktree, head: &Head, trunk: Option<&Trunk>) -> Result<()> {
+        let Some(git_dir) = worktree.git_dir() else { return Ok(()) };
+        let repo = caller.sibling(git_dir, Some(&worktree.path))?.open()?;
+        self.compare_with_trunk(&repo, worktree, head, trunk)?;
+        // Seen from elsewhere, the main worktree of a separate git dir has no known place.
+        if worktree.presence()? == Presence::Present && worktree.path != git_dir {
+            self.in_progress = repo.command_in_progress()?;
+            self.changes = Some(Changes::of(&Scan::take(&repo, Depth::Status)?.status()));
+        }
+        Ok(())
+    }
+
+    fn compare_with_trunk(
+        &mut self,
+        repo: &Repo,
+        worktree: &Worktree,
+        head: &Head,
+        trunk: Option<&Trunk>,
+    ) -> Result<()> {
+        let Some((trunk, commit)) = trunk.zip(head.commit) else { return Ok(()) };
+        let (ahead, behind) = repo.ahead_behind(commit, trunk.start(repo)?.1)?;
+        let has_own_work = match &worktree.record {
+            Some(record) => commit != record.branch_created_at.unwrap_or(record.base.commit) || ahead > 0,
+            None => head.branch.as_ref().is_some_and(|branch| *branch != trunk.branch) && (ahead, behind) != (0, 0),
+        };
+        self.merged = Some(has_own_work && (ahead == 0 || trunk.has_merged(repo, commit)?));
+        (self.ahead, self.behind) = (Some(ahead), Some(behind));
+        Ok(())
+    }
+}
+
+impl Changes {
+    fn of(status: &Status) -> Self {
+        let Status { staged, modified, conflicted, untracked, .. } = status;
+        Self {
+            staged: staged.len(),
+            modified: modified.len(),
+            untracked: untracked.len(),
+            conflicted: conflicted.len(),
+        }
+    }
+}

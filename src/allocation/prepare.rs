@@ -1,0 +1,80 @@
+//! What runs in a worktree once it is in place. Each part is safe to retry, and stays pending until it succeeds.
+
+use std::process::Command;
+
+use bstr::ByteSlice;
+
+use super::Worktree;
+use crate::{
+    base::{Context, Error, Hint, Result},
+    git::{ObjectId, Repo, hooks, run},
+    journal::{Operation, Plan, Step},
+    os::{child, fs},
+    store::{Preparation, log::Receipt},
+};
+
+/// What a new worktree at `root` needs.
+pub fn needed(repo: &Repo, root: &std::path::Path) -> Result<Vec<Preparation>> {
+    let has_submodules = fs::exists(root.join(".gitmodules"))? && repo.config()?.under("submodule.").next().is_some();
+    let parts = [
+        (Preparation::Submodules, has_submodules),
+        (Preparation::PostCheckout, hooks::exists(&repo.location, "post-checkout")?),
+    ];
+    Ok(parts.into_iter().filter(|&(_, is_needed)| is_needed).map(|(part, _)| part).collect())
+}
+
+/// Runs what is pending in `worktree`, and records how far it got.
+pub fn run_pending(operation: &mut Operation, worktree: &Worktree, receipt: Receipt) -> Result<()> {
+    let Some(record) = worktree.record.as_ref().filter(|record| !record.pending.is_empty()) else { return Ok(()) };
+    let session = operation.session;
+    let mut done = Vec::new();
+    let result = record.pending.iter().try_for_each(|&part| {
+        let (what, command) = match part {
+            Preparation::Submodules => ("initialising submodules", submodule_update(&session.repo, worktree)?),
+            Preparation::PostCheckout => {
+                ("the post-checkout hook", post_checkout(&session.repo, worktree, record.base.commit)?)
+            }
+        };
+        if let Some(mut command) = command {
+            let status = child::run_aside(&mut command).cannot("run", command.get_program())?;
+            if !status.success() {
+                let message =
+                    format!("{what} failed with {status}; the worktree is kept at '{}'", worktree.path.display());
+                return Err(
+                    Error::unfinished("preparation-failed", message).hint(Hint::wt(&["acquire", &worktree.name]))
+                );
+            }
+        }
+        done.push(part);
+        Ok(())
+    });
+    // What ran may have called `git wt`, and changed or released the allocation.
+    if let Some(record) = session.store.record(record.id)?.filter(|_| !done.is_empty()) {
+        let mut plan = Plan::new(receipt);
+        let record = record.changed(|record| record.pending.retain(|part| !done.contains(part)));
+        plan.reversible.push(Step::save_record(&session.store, &record)?);
+        operation.apply(plan)?;
+    }
+    result
+}
+
+fn post_checkout(repo: &Repo, worktree: &Worktree, base: ObjectId) -> Result<Option<Command>> {
+    let commit = worktree.head(repo)?.commit.unwrap_or(base);
+    let arguments = [commit.null().to_string(), commit.to_string(), "1".to_owned()];
+    hooks::command(&repo.location, &worktree.path, "post-checkout", &arguments)
+}
+
+/// Updates the submodules that the main worktree has initialised.
+fn submodule_update(repo: &Repo, worktree: &Worktree) -> Result<Option<Command>> {
+    let Some(main) = repo.main_worktree()? else { return Ok(None) };
+    let list = ["config", "--file", ".gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$"];
+    let listing = worktree.open(repo)?.location.git().args(list).ask()?.unwrap_or_default();
+    let paths = listing.split_str("\0").filter_map(|setting| Some(fs::name(setting.split_once_str("\n")?.1)));
+    let is_wanted =
+        |path: &&std::ffi::OsStr| main.path.join(path).join(".git").exists() && worktree.path.join(path).is_dir();
+    let paths: Vec<_> = paths.filter(is_wanted).collect();
+    let mut command = run::command("git", &worktree.path);
+    // They are initialised in the shared config already, so nothing here writes to it.
+    command.args(["--literal-pathspecs", "submodule", "--quiet", "update", "--init", "--recursive", "--"]).args(&paths);
+    Ok((!paths.is_empty()).then_some(command))
+}

@@ -1,0 +1,180 @@
+//! `release`: take worktrees back, having saved all that cannot be rebuilt.
+//!
+//! The plan only renames: precious directories and the admin directory into the archive entry, and the worktree
+//! aside. Deleting is left to the purge, which looks again first.
+
+pub mod assess;
+mod commits;
+mod save;
+
+use std::path::PathBuf;
+
+use assess::Assessment;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Worktree, settings, tombstone::Tombstone};
+use crate::{
+    archive::{Leftover, purge},
+    base::{Blocker, Error, Kind, Result, ShortId, text},
+    git::Branch,
+    journal::{Claim, Claims, Operation, Outcome, Plan, Session},
+    store::log::{Receipt, Reversal},
+    workdir::checkout,
+};
+
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    /// With none, the current worktree.
+    pub selectors: Vec<String>,
+    pub force: bool,
+    pub keep_branch: bool,
+}
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct Releases {
+    pub operation: Option<ShortId>,
+    pub released: Vec<Released>,
+    pub already_released: Vec<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Released {
+    pub name: String,
+    #[serde(serialize_with = "text::lossy_path")]
+    pub path: PathBuf,
+    pub entry: ShortId,
+    pub branch: Option<Branch>,
+    pub branch_deleted: bool,
+    pub saved: Saved,
+    /// The ignored paths that can be rebuilt, and were not saved.
+    pub discarded: Vec<String>,
+}
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct Saved {
+    /// The number of paths with staged, unstaged or untracked work.
+    pub uncommitted: usize,
+    pub ignored: Vec<String>,
+    /// The number of commits that neither trunk nor its branch holds.
+    pub commits: usize,
+    pub in_progress: Option<&'static str>,
+}
+
+/// A worktree to release, and the selector that found it.
+struct Target {
+    selector: Option<String>,
+    worktree: Worktree,
+}
+
+pub fn release(session: &Session, request: &Request) -> Result<Outcome<Releases>> {
+    let selectors: Vec<Option<&str>> = match &request.selectors[..] {
+        [] => vec![None],
+        given => given.iter().map(|selector| Some(selector.as_str())).collect(),
+    };
+    let subjects: Vec<Claim> = selectors.iter().flat_map(|&selector| Worktree::subjects(session, selector)).collect();
+    let mut needs_purge = false;
+    let outcome = Operation::run(
+        session,
+        &subjects,
+        |claims| select(session, &selectors, claims),
+        |operation, (targets, already_released)| {
+            let assessments = assess_all(session, request, &targets)?;
+            let actions = assessments.iter().flat_map(|it| it.actions(request)).collect();
+            if let Some(preview) =
+                operation.preview(actions, || Ok(assessments.iter().map(Assessment::observed).collect()))?
+            {
+                return Ok(Outcome::Planned(preview));
+            }
+            let released = carry_out(operation, request, &targets, &assessments, &mut needs_purge)?;
+            let operation = operation.has_applied().then(|| operation.id.clone());
+            Ok(Outcome::Done(Releases { operation, released, already_released }))
+        },
+    )?;
+    if needs_purge {
+        purge::start(&session.repo);
+    }
+    Ok(outcome)
+}
+
+fn select(session: &Session, selectors: &[Option<&str>], claims: &mut Claims) -> Result<(Vec<Target>, Vec<String>)> {
+    let (mut targets, mut already_released) = (Vec::<Target>::new(), Vec::new());
+    for &selector in selectors {
+        let worktree = match selector
+            .map(|selector| Ok::<_, Error>((selector, Worktree::find(session, selector)?)))
+            .transpose()?
+        {
+            None => Worktree::current(session)?,
+            Some((_, Some(worktree))) => worktree,
+            Some((selector, None)) => {
+                Tombstone::find(&session.store, selector).ok_or_else(|| Worktree::unknown(selector))?;
+                already_released.push(selector.to_owned());
+                continue;
+            }
+        };
+        worktree.claims().chain(selector.map(|it| Claim::Name(it.to_owned()))).for_each(|claim| claims.take(claim));
+        if !worktree.is_main() && worktree.registration.is_some() {
+            claims.take(Claim::path(&worktree.path));
+        }
+        worktree.record.iter().flat_map(|it| &it.branch).for_each(|branch| claims.take(Claim::branch(branch)));
+        if !targets.iter().any(|it| it.worktree.path == worktree.path && it.worktree.name == worktree.name) {
+            targets.push(Target { selector: selector.map(str::to_owned), worktree });
+        }
+    }
+    Ok((targets, already_released))
+}
+
+/// Looks at every target, and fails with every blocker of them all.
+fn assess_all<'a>(session: &Session, request: &Request, targets: &'a [Target]) -> Result<Vec<Assessment<'a>>> {
+    let assessments: Vec<_> = targets.iter().map(|it| Assessment::of(session, &it.worktree)).collect::<Result<_>>()?;
+    let blocked: Vec<_> = assessments.iter().filter(|it| it.blockers(request.force).next().is_some()).collect();
+    if blocked.is_empty() {
+        return Ok(assessments);
+    }
+    let blockers: Vec<Blocker> = blocked.iter().flat_map(|it| it.blockers(request.force)).cloned().collect();
+    let only_processes = blockers.iter().all(|blocker| blocker.code == assess::IN_USE);
+    let details: Vec<String> = blockers.iter().map(|blocker| blocker.message.clone()).collect();
+    if only_processes && !session.mode.dry_run && session.reporter.confirm(&details, "Release it anyway?") {
+        return Ok(assessments);
+    }
+    let names = text::some_of(blocked.iter().map(|it| format!("'{}'", it.worktree.name)));
+    let kind = if only_processes { Kind::Busy } else { Kind::Refused };
+    Err(Error::new(kind, "release-blocked", format!("cannot release {names}")).blockers(blockers))
+}
+
+fn carry_out(
+    operation: &mut Operation,
+    request: &Request,
+    targets: &[Target],
+    assessments: &[Assessment],
+    needs_purge: &mut bool,
+) -> Result<Vec<Released>> {
+    if targets.is_empty() {
+        return Ok(Vec::new());
+    }
+    let session = operation.session;
+    let worktrees: Vec<String> = targets.iter().map(|target| target.worktree.name.clone()).collect();
+    let summary = format!("released {}", text::some_of(worktrees.iter().map(|name| format!("'{name}'"))));
+    let mut plan = Plan::new(Receipt { summary, worktrees, reversal: None });
+    let spares = Leftover::all(&session.store)?.iter().filter(|leftover| leftover.is_spare()).count();
+    let room =
+        if checkout::needs_git(&session.repo)? { 0 } else { settings::spares(&session.repo)?.saturating_sub(spares) };
+    let mut saving = save::Saving { operation, request, plan: &mut plan, room_for_spares: room, needs_purge: false };
+    let mut released = Vec::new();
+    for (target, assessment) in targets.iter().zip(assessments) {
+        released.push(saving.add(assessment, target.selector.as_deref())?);
+    }
+    *needs_purge = saving.needs_purge;
+    let restorable =
+        released.iter().zip(assessments).filter(|(_, it)| it.found.is_some()).map(|(it, _)| it.entry.clone());
+    plan.receipt.reversal =
+        Some(restorable.collect::<Vec<_>>()).filter(|it| !it.is_empty()).map(Reversal::RestoreEntries);
+    operation.apply(plan)?;
+
+    let repo = session.repo.location.common().open()?;
+    for one in &mut released {
+        one.branch_deleted =
+            one.branch_deleted && one.branch.as_ref().map(|it| repo.branch_tip(it)).transpose()? == Some(None);
+    }
+    Ok(released)
+}

@@ -1,0 +1,296 @@
+//! Saving one worktree into a new archive entry, and adding the steps that take it away.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::{
+    Released, Request, Saved,
+    assess::{Assessment, Holdings},
+};
+use crate::{
+    allocation::{
+        Worktree, settings,
+        tombstone::{LeftBranch, Tombstone},
+    },
+    archive::{Checkout, Entry, Leftover, Moved, Swept},
+    base::{RelPath, Result, ShortId},
+    git::{ObjectWriter, admin::Links},
+    journal::{Operation, Plan, Step, hidden_beside},
+    os::{FileKind, copy, fs, process::Boot},
+    snapshot::Capture,
+    store::{Area, document},
+    workdir::{Found, checkout::LARGE_FILE},
+};
+
+pub struct Saving<'a, 'b> {
+    pub operation: &'a mut Operation<'b>,
+    pub request: &'a Request,
+    pub plan: &'a mut Plan,
+    pub room_for_spares: usize,
+    pub needs_purge: bool,
+}
+
+/// An entry that is being built in the operation's scratch directory.
+struct Draft {
+    entry: Entry,
+    staged: PathBuf,
+    /// Where it will be.
+    home: PathBuf,
+    /// What follows once it is there.
+    steps: Vec<Step>,
+    /// What stays in the worktree for the purge to sweep.
+    swept: Vec<Swept>,
+}
+
+impl Saving<'_, '_> {
+    pub fn add(&mut self, assessment: &Assessment, selector: Option<&str>) -> Result<Released> {
+        let (session, worktree, found) = (self.operation.session, assessment.worktree, assessment.found.as_ref());
+        let id = ShortId::random();
+        let entry = Entry {
+            id: id.clone(),
+            operation: self.operation.id.clone(),
+            created: Timestamp::now(),
+            owner: session.owner()?.clone(),
+            name: worktree.name.clone(),
+            path: worktree.path.clone().into(),
+            git_dir: worktree.git_dir().map(Into::into),
+            record: worktree.record.clone(),
+            snapshot: None,
+            moved: Vec::new(),
+            kept: None,
+            retired: found.and_then(|found| found.commits.retirable.clone()).filter(|_| !self.request.keep_branch),
+            restored_by: None,
+        };
+        let (staged, home) = (self.operation.scratch()?.join(id.as_str()), Entry::directory(&session.store, &id)?);
+        fs::create_directories(&staged)?;
+        let mut draft = Draft { entry, staged, home, steps: Vec::new(), swept: Vec::new() };
+        if let Some(found) = found {
+            self.save_files(found, &mut draft)?;
+            self.save_commits(found, &mut draft)?;
+            self.unregister(found, &mut draft)?;
+            if found.is_present {
+                self.set_aside(found, &mut draft)?;
+            }
+        }
+        self.stage(&draft.staged, Entry::DOCUMENT, &draft.entry)?;
+        self.plan.reversible.push(Step::moving(&draft.staged, &draft.home)?);
+        self.plan.reversible.append(&mut draft.steps);
+        self.close_record(worktree, selector, &draft)?;
+
+        let Entry { retired, snapshot, .. } = draft.entry;
+        let checked_out = snapshot.and_then(|snapshot| snapshot.head.branch);
+        Ok(Released {
+            name: worktree.name.clone(),
+            path: worktree.path.clone(),
+            entry: id,
+            branch_deleted: retired.is_some(),
+            branch: retired.map(|retired| retired.branch).or(checked_out),
+            saved: found.map(summary).unwrap_or_default(),
+            discarded: found.iter().flat_map(|it| &it.classes.rebuildable).map(|(it, _)| it.to_string()).collect(),
+        })
+    }
+
+    /// Directories and large files move into the entry whole. Everything else goes into the snapshot.
+    fn save_files(&mut self, found: &Holdings, draft: &mut Draft) -> Result<()> {
+        let (session, scan) = (self.operation.session, &found.scan);
+        let is_unwatched = found.users.iter().all(|user| user.is_idle);
+        let can_rename = |it: &Found| found.mounts.can_rename(&scan.root.join(&it.path), &draft.staged);
+        let (mut whole, mut files): (Vec<&Found>, Vec<Found>) = Default::default();
+        for precious in &found.classes.precious {
+            let is_ours_alone = precious.stat.kind == FileKind::File && precious.stat.links == 1 && is_unwatched;
+            if precious.stat.is_directory()
+                || (is_ours_alone && precious.stat.size >= LARGE_FILE && can_rename(precious)?)
+            {
+                whole.push(precious);
+            } else {
+                files.push(precious.clone());
+            }
+        }
+        whole.extend(scan.untracked.repositories.iter().chain(scan.submodules.iter().map(|it| &it.directory)));
+        for (number, item) in whole.into_iter().enumerate() {
+            let path = scan.root.join(&item.path);
+            if can_rename(item)? {
+                draft.steps.push(Step::moving(&path, &Entry::moved_path(&draft.home, number))?);
+            } else {
+                let copy = Entry::moved_path(&draft.staged, number);
+                fs::create_directories(fs::parent(&copy))?;
+                copy::verified_tree(&path, &copy)?;
+                draft.swept.push(Swept { at: item.path.clone(), was: item.path.clone(), is_saved: true });
+            }
+            draft.entry.moved.push(Moved { path: item.path.clone() });
+            self.needs_purge = true;
+        }
+        let scratch = self.operation.scratch()?.to_owned();
+        let mut capture = Capture {
+            repo: &found.repo,
+            store: &session.store,
+            scratch: &scratch,
+            unsynced: &mut self.operation.unsynced,
+        };
+        draft.entry.snapshot = Some(capture.snapshot(scan, &[files, mixed_directories(found)?].concat())?);
+        Ok(())
+    }
+
+    fn save_commits(&mut self, found: &Holdings, draft: &mut Draft) -> Result<()> {
+        let (Holdings { repo, commits, scan, .. }, unsynced) = (found, &mut self.operation.unsynced);
+        commits.note_unsynced(repo, &scan.head, unsynced)?;
+        let Some(snapshot) = &draft.entry.snapshot else { return Ok(()) };
+        draft.entry.kept = match commits.tips[..] {
+            [] if !snapshot.has_own_objects() => None,
+            [only] if !snapshot.has_own_objects() => Some(only),
+            _ => {
+                let message = format!("git wt: '{}' as it was released", draft.entry.name);
+                Some(snapshot.commit(&mut ObjectWriter { repo, unsynced }, &commits.tips, &message)?)
+            }
+        };
+        let name = Entry::keeping_ref(&draft.entry.id);
+        draft.steps.splice(0..0, draft.entry.kept.map(|commit| Step::Keep { name, commit }));
+        Ok(())
+    }
+
+    fn unregister(&mut self, found: &Holdings, draft: &mut Draft) -> Result<()> {
+        let (git_dir, archived) = (&found.repo.location.git_dir, draft.home.join(Entry::ADMIN));
+        for name in fs::names(git_dir)?.iter().filter(|name| *name != "index" && *name != "modules") {
+            self.operation.unsynced.tree(&git_dir.join(name))?;
+        }
+        // Once it has moved, git cannot write to it. The seal shows that git did not just before.
+        draft.steps.extend([
+            Step::moving(git_dir, &archived)?,
+            Step::Expect { path: archived.clone().into(), seal: found.seal },
+        ]);
+        // The snapshot says what the index held, in far less space.
+        if let Some(identity) = crate::os::Identity::of(&git_dir.join("index"))? {
+            let (from, to) = (archived.join("index").into(), draft.staged.with_extension("index").into());
+            self.plan.finishing.push(Step::Move { from, to, identity });
+        }
+        Ok(())
+    }
+
+    /// Renames the worktree aside. If it is to be a spare, its rebuildable content goes separately.
+    fn set_aside(&mut self, found: &Holdings, draft: &mut Draft) -> Result<()> {
+        let (repo, root) = (&self.operation.session.repo, &found.scan.root);
+        let rebuildable: Vec<&RelPath> = found.classes.rebuildable.iter().map(|(it, _)| &it.path).collect();
+        let mut is_spare = self.room_for_spares > 0
+            && draft.entry.record.is_some()
+            && draft.swept.is_empty()
+            && found.users.iter().all(|user| user.is_idle)
+            && fs::parent(root) == settings::root(repo)?;
+        for path in &rebuildable {
+            is_spare = is_spare && found.mounts.can_rename(&root.join(path), fs::parent(root))?;
+        }
+        let (entry, since) = (draft.entry.id.clone(), found.scan.started);
+        let leftover = |id: ShortId, checkout, swept| Leftover {
+            directory: hidden_beside(root, &id).into(),
+            id,
+            entry: entry.clone(),
+            since,
+            checkout,
+            swept,
+        };
+        let sweep = |at: RelPath, was: &RelPath| Swept { at, was: was.clone(), is_saved: false };
+        if !is_spare {
+            draft.swept.extend(rebuildable.iter().map(|&path| sweep(path.clone(), path)));
+        } else if !rebuildable.is_empty() {
+            let swept =
+                rebuildable.iter().enumerate().map(|(number, path)| sweep(RelPath::new(number.to_string()), path));
+            let trash = leftover(ShortId::random(), None, swept.collect());
+            let empty = self.operation.scratch_beside(root)?;
+            fs::create_directories(&empty)?;
+            draft.steps.push(Step::moving(&empty, &trash.directory)?);
+            for Swept { at, was, .. } in &trash.swept {
+                draft.steps.push(Step::moving(&root.join(was), &trash.directory.join(at))?);
+            }
+            self.add_leftover(&trash, None)?;
+        }
+        self.room_for_spares -= usize::from(is_spare);
+        self.needs_purge |= !is_spare || !rebuildable.is_empty();
+
+        let checkout = Checkout { is_spare, boot: Boot::current().clone() };
+        let aside = leftover(entry.clone(), Some(checkout), std::mem::take(&mut draft.swept));
+        draft.steps.push(Step::moving(root, &aside.directory)?);
+        let (link, dead_end) = (fs::read(root.join(".git"))?, Links::released(&repo.location.common_dir));
+        self.plan.finishing.push(Step::write(&aside.directory.join(".git"), link, Some(dead_end)));
+        self.add_leftover(&aside, Some(found))
+    }
+
+    fn add_leftover(&mut self, leftover: &Leftover, checkout: Option<&Holdings>) -> Result<()> {
+        let staged = self.operation.scratch()?.join(format!("{}.leftover", leftover.id));
+        fs::create_directories(&staged)?;
+        self.stage(&staged, Leftover::DOCUMENT, leftover)?;
+        if let Some(Holdings { repo, scan, .. }) = checkout {
+            let index = staged.join(Leftover::INDEX);
+            if !scan.index.is_plain || std::fs::hard_link(repo.location.git_dir.join("index"), &index).is_err() {
+                scan.index.write_copy(&index)?;
+            }
+        }
+        let home = self.operation.session.store.directory(Area::Leftovers, &leftover.id)?;
+        self.plan.finishing.push(Step::moving(&staged, &home)?);
+        Ok(())
+    }
+
+    fn close_record(&mut self, worktree: &Worktree, selector: Option<&str>, draft: &Draft) -> Result<()> {
+        let (session, steps) = (self.operation.session, &mut self.plan.finishing);
+        let mut branch = None;
+        if let Some(record) = &worktree.record {
+            steps.push(Step::remove_file(&session.store.record_path(record.id))?);
+            if let Some((name, created_at)) = record.branch.clone().zip(record.branch_created_at) {
+                let tip = session
+                    .repo
+                    .branch_tip(&name)?
+                    .filter(|_| !self.request.keep_branch && draft.entry.retired.is_none());
+                branch = tip.map(|tip| LeftBranch { name, created_at, tip });
+            }
+        }
+        if let Some((id, _)) = &worktree.damage {
+            steps.push(Step::moving(&session.store.record_path(*id), &draft.home.join("damaged-record"))?);
+        }
+        if let Some(retired) = &draft.entry.retired {
+            steps.push(Step::RetireBranch { branch: retired.branch.clone(), tip: retired.tip });
+        }
+        let path = worktree.path.to_string_lossy();
+        let as_given = selector.map(|it| {
+            if it.contains('/') && fs::real_path(Path::new(it)).is_ok_and(|it| it == worktree.path) {
+                &path
+            } else {
+                it
+            }
+        });
+        let mut keys = vec![worktree.record.as_ref().map_or(&*path, |record| record.name.as_str())];
+        keys.extend(as_given.filter(|key| *key != keys[0] && *key != "."));
+        let tombstone = Tombstone { operation: self.operation.id.clone(), branch };
+        for key in keys {
+            steps.push(Step::document(&Tombstone::path(&session.store, key), Some(&tombstone))?);
+        }
+        Ok(())
+    }
+
+    /// Writes the document of a directory that a step will move into the store.
+    fn stage(&mut self, directory: &Path, name: &str, value: &impl serde::Serialize) -> Result<()> {
+        document::write_new(&directory.join(name), value)?;
+        self.operation.session.store.share_tree(directory)?;
+        self.operation.unsynced.tree(directory)
+    }
+}
+
+/// The ignored directories that hold both precious and rebuildable content, and so are saved in parts.
+fn mixed_directories(found: &Holdings) -> Result<Vec<Found>> {
+    let parts = found.classes.precious.iter().chain(found.classes.rebuildable.iter().map(|(it, _)| it));
+    let ignored: std::collections::HashSet<&[u8]> =
+        found.scan.untracked.ignored.iter().map(|it| it.path.as_bytes()).collect();
+    let mut directories: Vec<&[u8]> =
+        parts.flat_map(|part| part.path.ancestors().skip_while(|above| !ignored.contains(above))).collect();
+    directories.sort();
+    directories.dedup();
+    let examine = |path: RelPath| Ok(Found { stat: crate::os::Stat::required(found.scan.root.join(&path))?, path });
+    directories.into_iter().map(RelPath::new).map(examine).collect()
+}
+
+fn summary(found: &Holdings) -> Saved {
+    Saved {
+        uncommitted: found.status.changed().len() + found.status.untracked.len(),
+        ignored: found.classes.precious.iter().map(Found::to_string).collect(),
+        commits: found.commits.unheld,
+        in_progress: found.in_progress,
+    }
+}

@@ -1,0 +1,134 @@
+//! An archive entry: the directory `archive/<id>/`.
+//!
+//! | Name      | Holds                                                                 |
+//! |-----------|-----------------------------------------------------------------------|
+//! | `entry`   | this document                                                         |
+//! | `admin/`  | the worktree's admin directory, less its index                        |
+//! | `moved/`  | directories and large files that were moved in whole, by number       |
+//! | `digests` | their digests, once the purge has taken them                          |
+//! | `late/`   | what the purge found newer than the release                           |
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    base::{AbsPath, Context, Digest, Error, RelPath, Result, ShortId},
+    git::{Branch, BranchSettings, ObjectId},
+    os::{FileKind, Stat, copy, durable, fs, users},
+    snapshot::Snapshot,
+    store::{Area, Owner, Record, Store, document},
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Entry {
+    pub id: ShortId,
+    pub operation: ShortId,
+    pub created: Timestamp,
+    /// Who released it.
+    pub owner: Owner,
+    pub name: String,
+    pub path: AbsPath,
+    /// Where its admin directory was, if git still had one.
+    pub git_dir: Option<AbsPath>,
+    /// Absent for a worktree that we did not manage.
+    pub record: Option<Record>,
+    /// Absent if there was neither a directory nor a registration left to save.
+    pub snapshot: Option<Snapshot>,
+    pub moved: Vec<Moved>,
+    /// The commit that [`Self::keeping_ref`] holds, if trunk did not hold everything.
+    pub kept: Option<ObjectId>,
+    pub retired: Option<RetiredBranch>,
+    /// The operation that brought it back.
+    pub restored_by: Option<ShortId>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Moved {
+    pub path: RelPath,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RetiredBranch {
+    pub branch: Branch,
+    pub tip: ObjectId,
+    pub settings: BranchSettings,
+}
+
+impl Entry {
+    pub const DOCUMENT: &str = "entry";
+    pub const ADMIN: &str = "admin";
+
+    pub fn directory(store: &Store, id: &ShortId) -> Result<PathBuf> {
+        store.directory(Area::Archive, id)
+    }
+
+    pub fn read(store: &Store, id: &ShortId) -> Result<Option<Self>> {
+        document::read(&Self::directory(store, id)?.join(Self::DOCUMENT))
+    }
+
+    pub fn keeping_ref(id: &ShortId) -> String {
+        format!("refs/git-wt/archive/{id}")
+    }
+
+    pub fn moved_path(directory: &Path, number: usize) -> PathBuf {
+        directory.join("moved").join(number.to_string())
+    }
+
+    /// Makes what was moved in durable, and records its digests, unless someone may still be writing to it.
+    pub(super) fn seal(&self, store: &Store) -> Result<()> {
+        let directory = Self::directory(store, &self.id)?;
+        let path = directory.join("digests");
+        if self.moved.is_empty()
+            || self.restored_by.is_some()
+            || fs::exists(&path)?
+            || !users::of(&directory).is_empty()
+        {
+            return Ok(());
+        }
+        let mut unsynced = durable::Unsynced::default();
+        unsynced.tree(&directory)?;
+        unsynced.sync()?;
+        let digests = document::encode(&self.digests(&directory)?)?;
+        durable::replace(&path, &directory.join("digests.new"), digests.as_bytes())?;
+        store.share(&path)
+    }
+
+    /// Fails if what was moved in is missing, or is not what it was when it was sealed.
+    pub fn verify(&self, store: &Store) -> Result<()> {
+        let directory = Self::directory(store, &self.id)?;
+        let Some(sealed) = document::read::<Vec<Digest>>(&directory.join("digests"))? else { return Ok(()) };
+        match self.digests(&directory)?.iter().zip(&sealed).position(|(now, then)| now != then) {
+            None => Ok(()),
+            Some(number) => {
+                let why = format!("it is not what was saved of '{}'", self.moved[number].path);
+                Err(Error::damaged(&Self::moved_path(&directory, number), why))
+            }
+        }
+    }
+
+    fn digests(&self, directory: &Path) -> Result<Vec<Digest>> {
+        (0..self.moved.len()).map(|number| tree_digest(&Self::moved_path(directory, number))).collect()
+    }
+}
+
+fn tree_digest(path: &Path) -> Result<Digest> {
+    let stat = Stat::required(path)?;
+    let parts = match stat.kind {
+        // What was moved unread may be unreadable. It can still be moved back.
+        FileKind::File | FileKind::Directory if !fs::is_readable(path) => Vec::new(),
+        // Another link can change it, rightly.
+        FileKind::File if stat.links > 1 => Vec::new(),
+        FileKind::File => return copy::digest(path),
+        FileKind::Special => Vec::new(),
+        FileKind::Symlink => vec![path.read_link().cannot("read", path)?.into_os_string().into_encoded_bytes()],
+        FileKind::Directory => {
+            let child = |name: std::ffi::OsString| {
+                Ok([tree_digest(&path.join(&name))?.to_string().as_bytes(), name.as_encoded_bytes()].concat())
+            };
+            fs::names(path)?.into_iter().map(child).collect::<Result<_>>()?
+        }
+    };
+    Ok(Digest::of_parts(parts))
+}

@@ -1,0 +1,226 @@
+//! A leftover: a directory that a release has renamed aside, waiting to be purged or to serve as a spare.
+//!
+//! Nothing in it is deleted or reused on the strength of the release's scan alone. Whoever does either holds its
+//! lock, looks again, and saves what the archive entry does not account for.
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::Entry;
+use crate::{
+    base::{AbsPath, Context, Error, RelPath, Result, ShortId, optional},
+    git::{
+        ObjectId, Repo,
+        index::{EntryExt, Index},
+    },
+    os::{FileKind, Stat, Time, fs, process::Boot, remove},
+    snapshot::Snapshot,
+    store::{Area, Lock, Store, document},
+    workdir::{
+        Found,
+        survey::{self, Survey},
+    },
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Leftover {
+    pub id: ShortId,
+    /// The archive entry that accounts for it, and that receives what is saved late.
+    pub entry: ShortId,
+    pub directory: AbsPath,
+    /// When the release began to look.
+    pub since: Time,
+    /// Present if it is a worktree, whose index lies beside this document.
+    pub checkout: Option<Checkout>,
+    pub swept: Vec<Swept>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Checkout {
+    pub is_spare: bool,
+    /// Files that were not synced cannot be trusted after another boot.
+    pub boot: Boot,
+}
+
+/// Content that may go unless it is newer than the release: it is rebuildable, or has been copied.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Swept {
+    /// Where it is in the leftover.
+    pub at: RelPath,
+    /// Where it was in the worktree.
+    pub was: RelPath,
+    pub is_saved: bool,
+}
+
+/// A leftover whose lock we hold.
+pub struct Held {
+    pub leftover: Leftover,
+    /// Its directory in the store.
+    home: PathBuf,
+    _lock: Lock,
+}
+
+/// A checkout in which everything is accounted for.
+pub struct Examined {
+    pub snapshot: Snapshot,
+    /// Its index. Entries have stat data only where the file is what a fresh checkout gives.
+    pub index: Index,
+    /// The paths that a fresh checkout would not have as they are.
+    pub stale: Vec<RelPath>,
+    /// What was found and saved.
+    pub saved: Vec<RelPath>,
+}
+
+impl Leftover {
+    pub const DOCUMENT: &str = "leftover";
+    pub const INDEX: &str = "index";
+
+    /// Every readable one, newest first. One that is damaged is never deleted.
+    pub fn all(store: &Store) -> Result<Vec<Self>> {
+        let names = fs::names(&store.area(Area::Leftovers))?;
+        let read = |name: &std::ffi::OsString| {
+            let home = store.directory(Area::Leftovers, name.to_str()?).ok()?;
+            document::read::<Self>(&home.join(Self::DOCUMENT)).ok()?
+        };
+        let mut all: Vec<Self> = names.iter().filter_map(read).collect();
+        all.sort_by_key(|leftover| std::cmp::Reverse(leftover.since));
+        Ok(all)
+    }
+
+    pub fn is_spare(&self) -> bool {
+        self.checkout.as_ref().is_some_and(|checkout| checkout.is_spare)
+    }
+
+    /// Takes its lock, if `wait` or if it is free. `None` also if it has gone meanwhile.
+    pub fn hold(self, store: &Store, wait: bool) -> Result<Option<Held>> {
+        let home = store.directory(Area::Leftovers, &self.id)?;
+        let path = home.join(Self::DOCUMENT);
+        let opened = File::options().write(true).open(&path);
+        let Some(file) = optional(opened).cannot("open", &path)? else { return Ok(None) };
+        let lock = if wait { Lock::wait(file).map(Some) } else { Lock::take(file) }.cannot("lock", &path)?;
+        Ok(lock.filter(|_| path.exists()).map(|lock| Held { leftover: self, home, _lock: lock }))
+    }
+}
+
+impl Held {
+    pub fn index_path(&self) -> PathBuf {
+        self.home.join(Leftover::INDEX)
+    }
+
+    /// Notes that deletion has begun, and says whether it had before. It needs no free block on the disk.
+    pub(super) fn begin_deleting(&self) -> Result<bool> {
+        let had_begun = self.is_being_deleted()?;
+        fs::write(self.home.join("deleting"), "").map(|()| had_begun)
+    }
+
+    pub fn is_being_deleted(&self) -> Result<bool> {
+        fs::exists(self.home.join("deleting"))
+    }
+
+    /// Drops the note of a leftover whose directory has gone.
+    pub fn forget(self) -> Result<()> {
+        fs::remove_file(self.home.join(Leftover::DOCUMENT))?;
+        remove::tree(&self.home)
+    }
+
+    /// Moves into the archive entry whatever in the checkout is neither in git nor saved already.
+    pub fn examine(&self, repo: &Repo, store: &Store) -> Result<Examined> {
+        let Leftover { entry, directory: root, since, .. } = &self.leftover;
+        let missing = || Error::damaged(root, format!("its archive entry {entry} is missing"));
+        let snapshot = Entry::read(store, entry)?.and_then(|entry| entry.snapshot).ok_or_else(missing)?;
+        // git does not sync an index. Without it, every file is compared by content.
+        let read = Index::read(repo, &self.index_path()).ok().filter(|index| !index.entries().is_empty());
+        let mut index = read.map_or_else(|| snapshot.index(repo, None), Ok)?;
+        let ignore_case = repo.config()?.flag("core.ignorecase", false)?;
+        let survey = Survey::take(root, &index, survey::Options { ignore_case, changed_since: None })?;
+
+        let mut audit = Audit { repo, store, leftover: &self.leftover, snapshot: &snapshot, saved: Vec::new() };
+        let mut stale: Vec<RelPath> = snapshot.files.iter().map(|saved| saved.path.clone()).collect();
+        for (position, stat) in survey.noticed {
+            let (entry, path) = (&index.entries()[position], RelPath::new(index.path_at(position)));
+            let mut is_fresh = false;
+            if let Some(stat) = stat {
+                if stat.is_directory() {
+                    // A submodule's directory, which has been emptied unless it is swept.
+                    audit.check_children(&path)?;
+                    is_fresh = true;
+                } else if snapshot.file(path.as_bytes()).is_none()
+                    && stat.kind != FileKind::Special
+                    && !entry.is_conflicted()
+                    && ((entry.has_stat(&stat) && stat.changed.is_clearly_before(*since))
+                        || ObjectId::of_file(repo.hash_kind(), &root.join(&path), &stat)? == entry.object())
+                {
+                    let is_plain = survey::has_default_permissions(entry, &stat) && survey::is_unshared(&stat);
+                    is_fresh = is_plain && entry.has_stat(&stat);
+                } else {
+                    audit.check(&Found { path: path.clone(), stat })?;
+                }
+            }
+            if !is_fresh {
+                stale.push(path);
+            }
+        }
+        let dot_git = Stat::of(root.join(".git"))?.filter(Stat::is_directory);
+        for extra in survey.extras.into_iter().chain(dot_git.map(|stat| Found { path: RelPath::new(".git"), stat })) {
+            audit.check(&extra)?;
+            stale.push(extra.path);
+        }
+        stale.extend(survey.odd_directories.into_iter().map(|found| found.path));
+        stale.sort();
+        stale.dedup();
+        for position in stale.iter().filter_map(|path| index.position(path.as_bytes())).collect::<Vec<_>>() {
+            index.set_stat(position, None);
+        }
+        Ok(Examined { saved: audit.saved, snapshot, index, stale })
+    }
+}
+
+struct Audit<'a> {
+    repo: &'a Repo,
+    store: &'a Store,
+    leftover: &'a Leftover,
+    snapshot: &'a Snapshot,
+    saved: Vec<RelPath>,
+}
+
+impl Audit<'_> {
+    fn check(&mut self, found: &Found) -> Result<()> {
+        let swept = &self.leftover.swept;
+        if found.stat.kind == FileKind::Special || swept.iter().any(|swept| swept.at == found.path) {
+            return Ok(());
+        }
+        let path = self.leftover.directory.join(&found.path);
+        let is_known = match self.snapshot.file(found.path.as_bytes()) {
+            Some(saved) => self.snapshot.holds(self.repo, self.store, saved, &path, &found.stat)?,
+            None => false,
+        };
+        match found.stat.is_directory() {
+            true if is_known => self.check_children(&found.path),
+            false if is_known => Ok(()),
+            _ => self.save(&path, &found.path),
+        }
+    }
+
+    fn check_children(&mut self, directory: &RelPath) -> Result<()> {
+        if self.leftover.swept.iter().any(|swept| swept.at == *directory) {
+            return Ok(());
+        }
+        for name in fs::names(&self.leftover.directory.join(directory))? {
+            let path = directory.join(name.as_encoded_bytes());
+            if let Some(stat) = Stat::of(self.leftover.directory.join(&path))? {
+                self.check(&Found { path, stat })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn save(&mut self, path: &Path, name: &RelPath) -> Result<()> {
+        self.store.save_late(&self.leftover.entry, path, name.as_ref())?;
+        self.saved.push(name.clone());
+        Ok(())
+    }
+}

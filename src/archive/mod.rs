@@ -1,0 +1,8 @@
+//! What releases have saved, and what they have left to delete. It releases nothing itself.
+
+mod entry;
+mod leftover;
+pub mod purge;
+
+pub use entry::{Entry, Moved, RetiredBranch};
+pub use leftover::{Checkout, Examined, Held, Leftover, Swept};

@@ -1,0 +1,122 @@
+//! Deleting leftovers, in the background. Repositories and newer files are saved first, and a mount stops it.
+
+use std::path::Path;
+
+use super::{Entry, Held, Leftover, Swept};
+use crate::{
+    base::{Error, Result, ShortId},
+    git::{Repo, run},
+    os::{
+        FileKind, Stat, Time, child, fs,
+        mounts::Mounts,
+        remove::{self, Guard},
+        users,
+    },
+    store::Store,
+    workdir::rebuildable,
+};
+
+/// The hidden command that runs [`all`].
+pub const COMMAND: &str = "purge-leftovers";
+
+/// Starts a purge that outlives this command. If that fails, the next release or recovery does the work.
+pub fn start(repo: &Repo) {
+    let common_dir = &repo.location.common_dir;
+    if let Ok(program) = std::env::current_exe() {
+        let _ = child::spawn_detached(run::command(program, common_dir).env("GIT_DIR", common_dir).arg(COMMAND));
+    }
+}
+
+/// Purges every leftover but the newest `spares`. Returns why any had to stay.
+pub fn all(repo: &Repo, store: &Store, spares: usize, wait: bool) -> Result<Vec<Error>> {
+    let (mut kept, mut problems) = (0, Vec::new());
+    for leftover in Leftover::all(store)? {
+        let is_kept = leftover.is_spare() && kept < spares;
+        kept += usize::from(is_kept);
+        let Some(held) = leftover.hold(store, wait)? else { continue };
+        let sealed =
+            Entry::read(store, &held.leftover.entry).and_then(|entry| entry.map_or(Ok(()), |it| it.seal(store)));
+        problems.extend(sealed.err());
+        if !is_kept || held.is_being_deleted()? || !fs::exists(&held.leftover.directory)? {
+            problems.extend(delete(held, repo, store).err());
+        }
+    }
+    Ok(problems)
+}
+
+/// Makes sure that `entry` has everything that its leftovers held. What has to stay is left to a later purge.
+pub fn settle(repo: &Repo, store: &Store, entry: &ShortId) -> Result<()> {
+    for leftover in Leftover::all(store)?.into_iter().filter(|leftover| leftover.entry == *entry) {
+        let Some(held) = leftover.hold(store, true)? else { continue };
+        if fs::exists(&held.leftover.directory)? {
+            save_unaccounted(&held, repo, store)?;
+        }
+    }
+    Ok(())
+}
+
+fn delete(held: Held, repo: &Repo, store: &Store) -> Result<()> {
+    let root = held.leftover.directory.to_path_buf();
+    if !fs::exists(&root)? {
+        // On a disk that is not mounted, it is unknown and not absent.
+        return if fs::exists(fs::parent(&root))? { held.forget() } else { Ok(()) };
+    }
+    if let Some(user) = users::at_work_in(&root).first() {
+        return Err(Error::busy("in-use", format!("'{}' is in use by {user}", root.display())));
+    }
+    let looked = Time::now();
+    save_unaccounted(&held, repo, store)?;
+    held.begin_deleting()?;
+    let whole = Swept { at: Default::default(), was: Default::default(), is_saved: true };
+    remove::guarded_tree(
+        &root,
+        &Newer { store, leftover: &held.leftover, swept: &whole, since: looked, trusts_directories: false },
+    )?;
+    held.forget()
+}
+
+/// Empties the swept paths and examines the checkout, so that what remains can all go.
+fn save_unaccounted(held: &Held, repo: &Repo, store: &Store) -> Result<()> {
+    let leftover = &held.leftover;
+    if let Some(mount) = Mounts::ours()?.within(&leftover.directory).first() {
+        return Err(Error::refused("mount-point", format!("'{}' is a mount point", mount.display())));
+    }
+    if leftover.checkout.is_some() {
+        held.examine(repo, store)?;
+    }
+    if !leftover.swept.is_empty() {
+        let trusts_directories = !held.begin_deleting()?;
+        for swept in &leftover.swept {
+            let guard = Newer { store, leftover, swept, since: leftover.since, trusts_directories };
+            remove::guarded_tree(&leftover.directory.join(&swept.at), &guard)?;
+        }
+    }
+    Ok(())
+}
+
+/// Saves repositories, and whatever was written or moved in after `since`.
+struct Newer<'a> {
+    store: &'a Store,
+    leftover: &'a Leftover,
+    swept: &'a Swept,
+    since: Time,
+    /// False once our own deleting has changed the times of directories.
+    trusts_directories: bool,
+}
+
+impl Guard for Newer<'_> {
+    fn rescue(&self, path: &Path, stat: &Stat, parent: Option<&Stat>, children: &[(Vec<u8>, Stat)]) -> Result<bool> {
+        // A time in the future proves no write: the change time, which nobody can set, must be new as well.
+        let is_written = !stat.is_directory() && stat.modified >= self.since;
+        let is_moved_in = self.trusts_directories && parent.is_some_and(|parent| parent.modified >= self.since);
+        let is_newer = stat.changed >= self.since && (is_written || is_moved_in) && stat.kind != FileKind::Special;
+        let is_repository =
+            !self.swept.is_saved && rebuildable::is_repository(children.iter().map(|(name, _)| &name[..]));
+        if is_newer || is_repository {
+            let top = self.leftover.directory.join(&self.swept.at);
+            let was: &Path = self.swept.was.as_ref();
+            self.store.save_late(&self.leftover.entry, path, &was.join(path.strip_prefix(top).unwrap_or(path)))?;
+        }
+        Ok(is_newer || is_repository)
+    }
+}

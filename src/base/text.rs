@@ -1,0 +1,44 @@
+//! Users' text on its way into a message.
+
+use std::{borrow::Cow, fmt::Display};
+
+/// `text` with control characters spelled out, so that a terminal shows them and does not obey them.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_control = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_control) {
+        return text.into();
+    }
+    text.chars().map(|c| if is_control(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// A command line that a shell splits into exactly `words`.
+pub fn shell_words(words: &[impl AsRef<str>]) -> String {
+    let quote = |word: &str| shlex::try_quote(word).map_or_else(|_| format!("{word:?}"), Cow::into_owned);
+    words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+/// "1 file", "2 files".
+pub fn count(number: usize, noun: &str) -> String {
+    match (number, noun) {
+        (1, _) => format!("1 {noun}"),
+        (_, "directory" | "entry") => format!("{number} {}ies", noun.trim_end_matches('y')),
+        (_, "process" | "branch") => format!("{number} {noun}es"),
+        _ => format!("{number} {noun}s"),
+    }
+}
+
+/// The first few `items`, and how many more there are.
+pub fn some_of(items: impl IntoIterator<Item = impl Display>) -> String {
+    const SHOWN: usize = 8;
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// Serialises a path for output, where JSON has no way to carry bytes that are not UTF-8.
+pub fn lossy_path<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&path.to_string_lossy())
+}

@@ -1,0 +1,67 @@
+//! The command line: a file for each command, arguments in and text or JSON out. The only code that prints.
+
+mod acquire;
+mod console;
+mod list;
+mod options;
+mod path;
+mod recover;
+mod release;
+mod respond;
+mod show;
+mod table;
+mod undo;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use console::Console;
+use respond::Call;
+
+/// A worktree for each task, taken back without ever losing work
+#[derive(Parser)]
+#[command(name = "git-wt", bin_name = "git wt", version, args_override_self = true, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    output: options::Output,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Acquire(acquire::Args),
+    List(list::Args),
+    Show(show::Args),
+    Path(path::Args),
+    Release(release::Args),
+    Undo(undo::Args),
+    Recover(recover::Args),
+    #[command(name = crate::archive::purge::COMMAND, hide = true)]
+    Purge(recover::Purge),
+}
+
+/// The definition of every command, from which the manual is generated.
+pub fn definition() -> clap::Command {
+    Cli::command()
+}
+
+pub fn main() -> ExitCode {
+    crate::os::dir::learn_umask();
+    let parsed = definition().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let (cli, matches) = match parsed {
+        Ok(parsed) => parsed,
+        Err(error) => return respond::usage(&error),
+    };
+    let call = Call::new(&matches, Console::new(cli.output));
+    match cli.command.unwrap_or_else(|| Command::List(Default::default())) {
+        Command::Acquire(args) => call.run(args),
+        Command::List(args) => call.run(args),
+        Command::Show(args) => call.run(args),
+        Command::Path(args) => call.run(args),
+        Command::Release(args) => call.run(args),
+        Command::Undo(args) => call.run(args),
+        Command::Recover(args) => call.run(args),
+        Command::Purge(args) => call.run(args),
+    }
+}

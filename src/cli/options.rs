@@ -1,0 +1,52 @@
+//! Options that several commands share.
+
+use crate::{base::Result, journal::Mode, store::Owner};
+
+#[derive(Debug, Clone, Copy, Default, clap::Args)]
+#[command(next_help_heading = "Output", about = None, long_about = None)]
+pub struct Output {
+    /// Print exactly one JSON object, for failures too
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Print only results, warnings and errors
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+}
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Planning {
+    /// Print the plan and its id, and write nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+    /// Refuse unless the plan still has this id
+    #[arg(long, value_name = "plan")]
+    expect: Option<String>,
+    /// Refuse unless the worktree's record is at this version
+    #[arg(long, value_name = "n")]
+    if_version: Option<u64>,
+    /// Act on another owner's worktree; this is logged
+    #[arg(long)]
+    any_owner: bool,
+}
+
+impl Planning {
+    pub fn mode(&self) -> Mode {
+        let Self { dry_run, expect, if_version, any_owner } = self.clone();
+        Mode { dry_run, expect, if_version, any_owner, ..Mode::default() }
+    }
+}
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Changing {
+    /// Act as this owner, in place of GIT_WT_OWNER or git's user
+    #[arg(long, value_name = "owner")]
+    owner: Option<String>,
+    #[command(flatten)]
+    planning: Planning,
+}
+
+impl Changing {
+    pub fn mode(&self) -> Result<Mode> {
+        Ok(Mode { owner: self.owner.as_deref().map(Owner::parse).transpose()?, ..self.planning.mode() })
+    }
+}

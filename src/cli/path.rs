@@ -1,0 +1,38 @@
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{console::Console, respond::Run};
+use crate::{
+    allocation::Worktree,
+    base::{Result, text},
+    journal::{Outcome, Session},
+};
+
+/// Print the path of a worktree
+#[derive(clap::Args)]
+pub struct Args {
+    /// A name, a path or a checked-out branch; by default the current worktree
+    #[arg(value_name = "name")]
+    name: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Place {
+    #[serde(serialize_with = "text::lossy_path")]
+    path: PathBuf,
+}
+
+impl Run for Args {
+    type Result = Place;
+
+    fn run(&self, session: &Session) -> Result<Outcome<Place>> {
+        let path = Worktree::select(session, self.name.as_deref())?.require_present()?.path.clone();
+        Ok(Outcome::Done(Place { path }))
+    }
+
+    fn show(&self, place: &Place, _: &Session, console: &Console) {
+        console.path(&place.path);
+    }
+}

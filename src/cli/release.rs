@@ -1,0 +1,80 @@
+use super::{console::Console, options::Changing, respond::Run};
+use crate::{
+    allocation::release::{self, Released, Releases, Request},
+    base::{Hint, Reporter, Result, text},
+    journal::{Mode, Outcome, Session},
+};
+
+/// Take worktrees back, saving whatever cannot be rebuilt
+///
+/// It refuses, and lists every blocker, if a worktree has uncommitted or hidden edits, untracked files or a git
+/// command in progress, or if a process is using it. The caller and idle shells do not count. Several worktrees are
+/// released together or not at all.
+///
+/// Precious ignored files and commits that no branch holds never block: they are always saved, and `git wt undo`
+/// brings them back. Rebuildable content is deleted in the background. The branch stays, unless git wt created it
+/// and it is merged or never changed.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Names, paths or checked-out branches; by default the current worktree
+    #[arg(value_name = "name")]
+    names: Vec<String>,
+    /// Save uncommitted work, pass over processes, and go on
+    ///
+    /// It does not pass git's own lock, another owner, the main worktree, or a mount or a worktree inside this one.
+    #[arg(short, long)]
+    force: bool,
+    /// Keep the branch even if it is merged
+    #[arg(long)]
+    keep_branch: bool,
+    #[command(flatten)]
+    changing: Changing,
+}
+
+impl Run for Args {
+    type Result = Releases;
+
+    fn mode(&self) -> Result<Mode> {
+        self.changing.mode()
+    }
+
+    fn run(&self, session: &Session) -> Result<Outcome<Releases>> {
+        release::release(
+            session,
+            &Request { selectors: self.names.clone(), force: self.force, keep_branch: self.keep_branch },
+        )
+    }
+
+    fn show(&self, releases: &Releases, session: &Session, console: &Console) {
+        report(releases, session, console);
+    }
+}
+
+pub fn report(releases: &Releases, session: &Session, console: &Console) {
+    releases.already_released.iter().for_each(|name| console.note(&format!("'{name}' was already released")));
+    releases.released.iter().for_each(|released| report_one(released, console));
+    let Some(operation) = &releases.operation else { return };
+    let (location, mut undo) = (&session.repo.location, vec!["undo", operation.as_str()]);
+    undo.extend(session.mode.owner.iter().flat_map(|owner| ["--owner", owner.as_str()]));
+    // The caller's own directory may be gone.
+    let is_homeless = releases.released.iter().any(|released| location.work_dir.as_ref() == Some(&released.path));
+    let hint = if is_homeless { Hint::wt_in(&location.common_dir, &undo) } else { Hint::wt(&undo) };
+    console.hint(&format!("to bring it back: {hint}"));
+}
+
+fn report_one(Released { name, branch, branch_deleted, saved, discarded, .. }: &Released, console: &Console) {
+    console.note(&match branch {
+        Some(branch) => {
+            format!("Released '{name}' and {} branch '{branch}'", if *branch_deleted { "deleted" } else { "kept" })
+        }
+        None => format!("Released '{name}'"),
+    });
+    let lines = [
+        (saved.uncommitted > 0).then(|| format!("saved {}", text::count(saved.uncommitted, "uncommitted path"))),
+        saved.in_progress.map(|command| format!("saved the {command} in progress")),
+        (saved.commits > 0).then(|| format!("saved {} from outside its branch", text::count(saved.commits, "commit"))),
+        (!saved.ignored.is_empty()).then(|| format!("saved ignored: {}", text::some_of(&saved.ignored))),
+        (!discarded.is_empty()).then(|| format!("discarded as rebuildable: {}", text::some_of(discarded))),
+    ];
+    lines.iter().flatten().for_each(|line| console.note(&format!("  {line}")));
+}

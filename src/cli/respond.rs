@@ -1,0 +1,123 @@
+//! From a command's result to its output and its exit status.
+
+use std::process::ExitCode;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{console::Console, options::Output};
+use crate::{
+    base::{Error, Kind, Result},
+    journal::{Effect, Mode, Outcome, Preview, Session},
+};
+
+/// A command's arguments, which know how to run and how to show the result to a person.
+pub trait Run {
+    type Result: Serialize + JsonSchema;
+
+    fn mode(&self) -> Result<Mode> {
+        Ok(Mode::default())
+    }
+
+    fn run(&self, session: &Session) -> Result<Outcome<Self::Result>>;
+
+    fn show(&self, result: &Self::Result, session: &Session, console: &Console);
+}
+
+/// What `--json` prints.
+#[derive(Serialize, JsonSchema)]
+pub struct Envelope<'a, T> {
+    version: u32,
+    command: &'a str,
+    ok: bool,
+    state: Effect,
+    result: Option<Answer<'a, T>>,
+    error: Option<&'a Error>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum Answer<'a, T> {
+    Done(&'a T),
+    Planned { plan: &'a Preview },
+}
+
+pub struct Call {
+    command: String,
+    console: Console,
+}
+
+impl Call {
+    pub fn new(matches: &clap::ArgMatches, console: Console) -> Self {
+        let names: Vec<&str> =
+            std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand()).map(|it| it.0).collect();
+        Self { command: if names.is_empty() { "list".to_owned() } else { names.join(" ") }, console }
+    }
+
+    pub fn run<C: Run>(&self, command: C) -> ExitCode {
+        let mode = command.mode().map(|mode| Mode { command: self.command.clone(), arguments: arguments(), ..mode });
+        let session = match mode.and_then(|mode| Session::open(&self.console, mode)) {
+            Ok(session) => session,
+            Err(error) => return self.fail(&error, Effect::Unchanged),
+        };
+        let outcome = command.run(&session);
+        self.console.end_progress();
+        match &outcome {
+            Err(error) => return self.fail(error, session.effect()),
+            Ok(Outcome::Done(result)) if self.console.is_json() => {
+                self.print(session.effect(), Ok(Answer::Done(result)))
+            }
+            Ok(Outcome::Done(result)) => command.show(result, &session, &self.console),
+            Ok(Outcome::Planned(plan)) if self.console.is_json() => {
+                self.print::<()>(Effect::Unchanged, Ok(Answer::Planned { plan }))
+            }
+            Ok(Outcome::Planned(plan)) => {
+                plan.actions.iter().for_each(|action| self.console.line(format!("would {action}")));
+                self.console.line(format!("plan {}", plan.id));
+            }
+        }
+        self.console.finish()
+    }
+
+    fn fail(&self, error: &Error, effect: Effect) -> ExitCode {
+        if self.console.is_json() {
+            self.print::<()>(effect, Err(error))
+        } else {
+            self.console.error(error)
+        }
+        self.console.finish();
+        ExitCode::from(match error.kind {
+            Kind::Refused => 1,
+            Kind::Busy => 3,
+            Kind::Unfinished => 4,
+            Kind::Fatal => 128,
+            Kind::Usage => 129,
+            Kind::Interrupted => 130,
+        })
+    }
+
+    fn print<T: Serialize>(&self, state: Effect, answer: Result<Answer<T>, &Error>) {
+        let (ok, error) = (answer.is_ok(), answer.as_ref().err().copied());
+        self.console.json(&Envelope { version: 1, command: &self.command, ok, state, result: answer.ok(), error });
+    }
+}
+
+fn arguments() -> Vec<String> {
+    std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()).collect()
+}
+
+/// Answers a command line that did not parse, or that asked for help.
+pub fn usage(error: &clap::Error) -> ExitCode {
+    let words = arguments();
+    let json = words.iter().take_while(|word| *word != "--").any(|word| word == "--json");
+    if !error.use_stderr() || !json {
+        // There is nobody to tell if this fails.
+        let _ = error.print();
+        return ExitCode::from(if error.use_stderr() { 129 } else { 0 });
+    }
+    let command = words.iter().find(|word| !word.starts_with('-')).cloned().unwrap_or_default();
+    let text = error.render().to_string();
+    let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ").trim();
+    Call { command, console: Console::new(Output { json, ..Output::default() }) }
+        .fail(&Error::usage(message), Effect::Unchanged)
+}

@@ -1,0 +1,71 @@
+use std::path::PathBuf;
+
+use super::{console::Console, options::Changing, respond::Run};
+use crate::{
+    allocation::revive,
+    base::{Reporter, Result},
+    journal::{Mode, Outcome, Session},
+    store::Name,
+    undo::{self, Undone},
+};
+
+/// Reverse an operation
+///
+/// A released worktree comes back as it was: files, modes, the index with its stages and flags, HEAD, the branch and
+/// a git command in progress. Only what was rebuildable does not. Nothing is overwritten: if its name, path or branch
+/// has been taken since, the command refuses and shows a way round.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The id of the operation, or its first digits
+    ///
+    /// By default it is the latest that can be undone: inside a linked worktree that worktree's, and elsewhere the
+    /// caller's.
+    #[arg(value_name = "operation")]
+    operation: Option<String>,
+    #[command(flatten)]
+    elsewhere: Elsewhere,
+    #[command(flatten)]
+    changing: Changing,
+}
+
+#[derive(clap::Args)]
+pub struct Elsewhere {
+    /// Bring the worktree back under this name
+    #[arg(long, value_name = "name")]
+    name: Option<String>,
+    /// Bring the worktree back at this path
+    #[arg(long, value_name = "dir")]
+    path: Option<PathBuf>,
+    /// Bring the worktree back on a detached HEAD, and leave its branch alone
+    #[arg(long)]
+    detach: bool,
+}
+
+impl Elsewhere {
+    pub fn options(&self) -> Result<revive::Options> {
+        Ok(revive::Options {
+            name: self.name.as_deref().map(Name::parse).transpose()?,
+            path: self.path.clone(),
+            detach: self.detach,
+        })
+    }
+}
+
+impl Run for Args {
+    type Result = Undone;
+
+    fn mode(&self) -> Result<Mode> {
+        self.changing.mode()
+    }
+
+    fn run(&self, session: &Session) -> Result<Outcome<Undone>> {
+        undo::undo(session, self.operation.as_deref(), &self.elsewhere.options()?)
+    }
+
+    fn show(&self, undone: &Undone, _: &Session, console: &Console) {
+        for restored in &undone.restored {
+            console.note(&format!("Restored '{}' as it was before operation {}", restored.name, undone.undone));
+            console.path(&restored.path);
+        }
+    }
+}

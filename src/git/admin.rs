@@ -1,0 +1,129 @@
+//! A worktree's admin directory, built out of sight so that one rename registers it whole.
+//!
+//! Neither `git worktree add` nor libgit2 is safe to kill: both can leave an entry that breaks git.
+
+use std::{
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use super::{Head, Location, ObjectId, Repo, worktrees};
+use crate::{
+    base::Result,
+    os::{Time, copy, fs},
+};
+
+/// The lock reason that keeps `git worktree prune` away until the worktree is in place.
+pub const IN_TRANSIT: &str = "git wt is putting this worktree in place\n";
+
+/// What the `.git` file of a released directory points to, below the common dir. It never exists.
+const RELEASED: &str = "git-wt/this-worktree-was-released";
+
+/// Creates at `staged` an admin directory with `head` checked out, and the per-worktree settings of `model`.
+pub fn stage(caller: &Repo, model: &Path, staged: &Path, work_dir: &Path, head: &Head) -> Result<Location> {
+    let from = &caller.location;
+    fs::create_directories(staged.join("refs"))?;
+    fs::write(staged.join("commondir"), line(&from.common_dir))?;
+    let copy_to_staged = |file: &str| -> Result<bool> {
+        let present = fs::exists(model.join(file))?;
+        if present {
+            fs::create_directories(fs::parent(&staged.join(file)))?;
+            copy::file(&model.join(file), &staged.join(file))?;
+        }
+        Ok(present)
+    };
+    if from.config()?.flag("core.sparsecheckout", false)? {
+        copy_to_staged("info/sparse-checkout")?;
+    }
+    if from.config()?.flag("extensions.worktreeconfig", false)? && copy_to_staged("config.worktree")? {
+        for key in ["core.bare", "core.worktree"] {
+            let file = staged.join("config.worktree");
+            from.git().args(["config", "--file"]).args([file]).args(["--unset-all", key]).ask()?;
+        }
+    }
+    let target = match (&head.branch, head.commit) {
+        (Some(branch), _) => format!("ref: {}\n", branch.full_name()),
+        (None, commit) => format!("{}\n", commit.unwrap_or(caller.empty_tree().null())),
+    };
+    let reftable = caller.uses_reftable()?;
+    fs::write(staged.join("HEAD"), if reftable { "ref: refs/heads/.invalid\n" } else { &target })?;
+    let location = from.sibling(staged, Some(work_dir))?;
+    if reftable {
+        fs::write(staged.join("refs/heads"), "this repository uses the reftable format\n")?;
+        fs::create_directories(staged.join("reftable"))?;
+        fs::write(staged.join("reftable/tables.list"), "")?;
+        set_head(&location, head)?;
+    }
+    Ok(location)
+}
+
+/// Starts the reflog of a staged `HEAD`, as git does.
+pub fn start_reflog(staged: &Repo, commit: ObjectId) -> Result<()> {
+    let setting = staged.config()?.string("core.logallrefupdates");
+    if staged.uses_reftable()? || setting.is_some_and(|value| git2::Config::parse_bool(value) == Ok(false)) {
+        return Ok(());
+    }
+    let (logs, now) = (staged.location.git_dir.join("logs"), Time::now().seconds());
+    fs::create_directories(&logs)?;
+    fs::write(
+        logs.join("HEAD"),
+        format!("{} {commit} git-wt <git-wt@localhost> {now} +0000\tgit wt acquire\n", commit.null()),
+    )
+}
+
+/// Points the `HEAD` of an archived admin directory at `head`.
+pub fn ensure_head(caller: &Repo, archived: &Path, head: &Head) -> Result<()> {
+    fs::write(archived.join("commondir"), line(&caller.location.common_dir))?;
+    let location = caller.location.sibling(archived, None)?;
+    if location.open()?.head()?.branch == head.branch { Ok(()) } else { set_head(&location, head) }
+}
+
+fn set_head(location: &Location, head: &Head) -> Result<()> {
+    let repo = location.open()?;
+    match (&head.branch, head.commit) {
+        (Some(branch), _) => drop(repo.raw.reference_symbolic("HEAD", &branch.full_name(), true, "")?),
+        (None, Some(commit)) => drop(repo.raw.reference("HEAD", commit.raw(), true, "")?),
+        (None, None) => {}
+    }
+    Ok(())
+}
+
+/// The contents of the files that tie a worktree to its admin directory, in the form that git writes them.
+pub struct Links {
+    /// `.git` in the worktree.
+    pub dot_git: Vec<u8>,
+    /// `gitdir` in the admin directory.
+    pub gitdir: Vec<u8>,
+}
+
+impl Links {
+    pub const COMMON_DIR: &str = "../..\n";
+
+    pub fn new(caller: &Location, git_dir: &Path, work_dir: &Path) -> Result<Self> {
+        let config = caller.config()?;
+        // Without the extension, which is not ours to set, an older git would prune a relative worktree.
+        let relative =
+            config.flag("worktree.userelativepaths", false)? && config.flag("extensions.relativeworktrees", false)?;
+        let link = |from: &Path, to: &Path| if relative { line(&fs::relative(from, to)) } else { line(to) };
+        Ok(Self {
+            dot_git: [b"gitdir: ", &link(work_dir, git_dir)[..]].concat(),
+            gitdir: link(git_dir, &work_dir.join(".git")),
+        })
+    }
+
+    /// A `.git` file that makes git refuse to work in a released directory, or in any repository around it.
+    pub fn released(common_dir: &Path) -> Vec<u8> {
+        [b"gitdir: ", &line(&common_dir.join(RELEASED))[..]].concat()
+    }
+}
+
+fn line(path: &Path) -> Vec<u8> {
+    [path.as_os_str().as_bytes(), b"\n"].concat()
+}
+
+/// The common dir of the repository from which the current directory was released.
+pub(super) fn repository_of_released_directory() -> Option<PathBuf> {
+    let current = std::env::current_dir().ok()?;
+    let named = current.ancestors().find_map(|directory| worktrees::git_dir_named_in(directory).ok()?)?;
+    named.ends_with(RELEASED).then(|| fs::parent(fs::parent(&named)).to_owned())
+}

@@ -1,0 +1,26 @@
+//! Git as we need it: objects and refs through libgit2, the index through gix, and the rest through `git` itself.
+
+pub mod admin;
+mod branch_settings;
+mod config;
+mod history;
+pub mod hooks;
+pub mod index;
+mod keep;
+mod merged;
+mod object_id;
+mod objects;
+mod refs;
+mod repo;
+pub mod run;
+mod trees;
+mod trunk;
+pub mod worktrees;
+
+pub use branch_settings::BranchSettings;
+pub use config::Config;
+pub use object_id::ObjectId;
+pub use objects::{ObjectWriter, TreeEdit, mode};
+pub use refs::{Branch, Head};
+pub use repo::{Location, Repo};
+pub use trunk::Trunk;

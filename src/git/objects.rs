@@ -1,0 +1,184 @@
+//! Reading objects, and writing them so that they survive a power cut.
+
+use std::{
+    collections::BTreeMap,
+    io::Read,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use bstr::ByteSlice;
+use git2::{ObjectType, Signature};
+
+use super::{ObjectId, Repo};
+use crate::{
+    base::{Context, Error, Result},
+    os::{FileKind, Stat, durable::Unsynced, fs},
+};
+
+/// The modes of tree and index entries.
+pub mod mode {
+    pub const TREE: u32 = 0o040000;
+    pub const FILE: u32 = 0o100644;
+    pub const EXECUTABLE: u32 = 0o100755;
+    pub const SYMLINK: u32 = 0o120000;
+    pub const GITLINK: u32 = 0o160000;
+}
+
+/// A path, and the mode and object to put there or `None` to remove it.
+pub type TreeEdit<'a> = (&'a [u8], Option<(u32, ObjectId)>);
+
+impl Repo {
+    pub fn empty_tree(&self) -> ObjectId {
+        self.hash_kind().empty_tree().into()
+    }
+
+    /// The tree of `commit`; an unborn branch has the empty one.
+    pub fn tree_of(&self, commit: Option<ObjectId>) -> Result<ObjectId> {
+        commit.map_or(Ok(self.empty_tree()), |commit| Ok(self.raw.find_commit(commit.raw())?.tree_id().into()))
+    }
+
+    pub fn is_commit(&self, id: ObjectId) -> bool {
+        self.raw.find_commit(id.raw()).is_ok()
+    }
+
+    /// The commit that `id` is or tags, if it still exists.
+    pub fn peel_to_commit(&self, id: ObjectId) -> Option<ObjectId> {
+        Some(self.raw.find_object(id.raw(), None).ok()?.peel_to_commit().ok()?.id().into())
+    }
+
+    pub fn blob_size(&self, id: ObjectId) -> Result<u64> {
+        Ok(self.raw.odb()?.read_header(id.raw())?.0 as u64)
+    }
+
+    pub fn with_blob<T>(&self, id: ObjectId, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
+        Ok(read(self.raw.odb()?.read(id.raw())?.data()))
+    }
+
+    /// A small blob, which git fetches if this is a partial clone that lacks it.
+    pub fn blob(&self, id: ObjectId) -> Result<Vec<u8>> {
+        self.with_blob(id, <[u8]>::to_vec)
+            .or_else(|_| self.location.git().args(["cat-file", "blob", &id.to_string()]).run())
+    }
+
+    fn loose_path(&self, id: ObjectId) -> PathBuf {
+        let hex = id.to_string();
+        self.location.common_dir.join("objects").join(&hex[..2]).join(&hex[2..])
+    }
+
+    /// Notes an object that must be durable, and says whether it is loose. git syncs packs itself.
+    pub fn note_loose_object(&self, id: ObjectId, unsynced: &mut Unsynced) -> Result<bool> {
+        let path = self.loose_path(id);
+        let is_loose = fs::exists(&path)?;
+        if is_loose {
+            unsynced.file(&path);
+            unsynced.name(fs::parent(&path));
+        }
+        Ok(is_loose)
+    }
+}
+
+impl ObjectId {
+    /// The id of a blob with exactly the bytes of this file or symlink. Large files are streamed.
+    pub fn of_file(hash: gix_hash::Kind, path: &Path, stat: &Stat) -> Result<Self> {
+        let mut hasher = gix_hash::hasher(hash);
+        hasher.update(format!("blob {}\0", stat.size).as_bytes());
+        if stat.kind == FileKind::Symlink {
+            hasher.update(path.read_link().cannot("read", path)?.as_os_str().as_bytes());
+        } else {
+            let mut file = fs::open_no_follow(path).cannot("read", path)?;
+            let mut buffer = vec![0; (stat.size as usize + 1).min(1 << 17)];
+            while let length @ 1.. = file.read(&mut buffer).cannot("read", path)? {
+                hasher.update(&buffer[..length]);
+            }
+        }
+        hasher.try_finalize().map(Self).cannot("hash", path)
+    }
+}
+
+/// Writes objects, each of which is read back at once and is durable when `unsynced` has been synced.
+pub struct ObjectWriter<'a> {
+    pub repo: &'a Repo,
+    pub unsynced: &'a mut Unsynced,
+}
+
+impl ObjectWriter<'_> {
+    pub fn blob(&mut self, bytes: &[u8]) -> Result<ObjectId> {
+        self.write(ObjectType::Blob, bytes)
+    }
+
+    /// A commit of ours. It has a fixed identity, so it works before the user has set theirs.
+    pub fn commit(&mut self, tree: ObjectId, parents: &[ObjectId], message: &str) -> Result<ObjectId> {
+        let when = Signature::now("git-wt", "git-wt@localhost")?.when().seconds();
+        let parents: String = parents.iter().map(|parent| format!("parent {parent}\n")).collect();
+        let identity = format!("git-wt <git-wt@localhost> {when} +0000");
+        let text = format!("tree {tree}\n{parents}author {identity}\ncommitter {identity}\n\n{message}\n");
+        self.write(ObjectType::Commit, text.as_bytes())
+    }
+
+    /// `base` with `edits` applied. Only the trees on the way to an edit are read or written.
+    pub fn edit_tree(&mut self, base: ObjectId, edits: &[TreeEdit]) -> Result<ObjectId> {
+        match self.edit_subtree(Some(base), edits)? {
+            Some(tree) => Ok(tree),
+            None => self.write(ObjectType::Tree, b""),
+        }
+    }
+
+    fn edit_subtree(&mut self, base: Option<ObjectId>, edits: &[TreeEdit]) -> Result<Option<ObjectId>> {
+        // git sorts a tree as if its name ended in a slash, so that is its key.
+        let mut entries = BTreeMap::<Vec<u8>, (u32, ObjectId)>::new();
+        if let Some(base) = base {
+            for entry in &self.repo.raw.find_tree(base.raw())? {
+                let slash: &[u8] = if entry.filemode() as u32 == mode::TREE { b"/" } else { b"" };
+                entries.insert([entry.name_bytes(), slash].concat(), (entry.filemode() as u32, entry.id().into()));
+            }
+        }
+        let mut below = BTreeMap::<&[u8], Vec<TreeEdit>>::new();
+        for &(path, new) in edits {
+            match (path.find_byte(b'/'), new) {
+                (Some(slash), _) => below.entry(&path[..=slash]).or_default().push((&path[slash + 1..], new)),
+                (None, Some(new)) => drop(entries.insert(path.to_vec(), new)),
+                (None, None) => drop(entries.remove(path)),
+            }
+        }
+        for (key, edits) in below {
+            let old = entries.remove(key).map(|(_, id)| id);
+            if let Some(tree) = self.edit_subtree(old, &edits)? {
+                entries.remove(&key[..key.len() - 1]);
+                entries.insert(key.to_vec(), (mode::TREE, tree));
+            }
+        }
+        let mut bytes = Vec::new();
+        for (key, (mode, id)) in &entries {
+            // A file that took the place of a directory wins over what was below it.
+            let name = key.strip_suffix(b"/").unwrap_or(key);
+            if name.len() == key.len() || !entries.contains_key(name) {
+                bytes.extend([format!("{mode:o} ").as_bytes(), name, b"\0", id.0.as_slice()].concat());
+            }
+        }
+        (!bytes.is_empty()).then(|| self.write(ObjectType::Tree, &bytes)).transpose()
+    }
+
+    fn write(&mut self, kind: ObjectType, bytes: &[u8]) -> Result<ObjectId> {
+        let odb = self.repo.raw.odb()?;
+        let id = ObjectId::from(odb.write(kind, bytes)?);
+        let path = self.repo.loose_path(id);
+        let reads_back = || odb.read(id.raw()).is_ok_and(|object| object.data() == bytes);
+        if !reads_back() {
+            // An earlier power cut can leave an empty file, which nothing overwrites.
+            fs::remove_file(&path)?;
+            odb.write(kind, bytes)?;
+            if !reads_back() {
+                return Err(Error::damaged(&path, "the object cannot be read back"));
+            }
+        }
+        if self.repo.note_loose_object(id, self.unsynced)?
+            && let Some(shared) = self.repo.config()?.shared_permissions()
+        {
+            // Only its owner may change these, and whoever made them has shared them already.
+            let _ = fs::set_permissions(fs::parent(&path), 0o2700 | shared | (shared & 0o444) >> 2);
+            let _ = fs::set_permissions(&path, shared & 0o444);
+        }
+        Ok(id)
+    }
+}

@@ -1,0 +1,201 @@
+//! Branches, `HEAD` and other refs. Every change is a compare-and-swap.
+
+use std::{
+    fmt,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use bstr::ByteSlice;
+use git2::{ErrorCode, Reference};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ObjectId, Repo, hooks};
+use crate::{
+    base::{Error, Kind, Result},
+    os::{durable::Unsynced, fs},
+};
+
+/// The short name of a local branch.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Branch(String);
+
+impl Branch {
+    pub fn parse(name: &str) -> Result<Self> {
+        let branch = Self(name.to_owned());
+        let is_reserved = name.starts_with('-') || ["HEAD", "@"].contains(&name);
+        if is_reserved || name.contains('\0') || !Reference::is_valid_name(&branch.full_name()) {
+            return Err(Error::refused("invalid-name", format!("'{name}' is not a valid branch name")));
+        }
+        Ok(branch)
+    }
+
+    pub(super) fn from_full_name(name: &[u8]) -> Option<Self> {
+        name.strip_prefix(b"refs/heads/").map(|name| Self(name.to_str_lossy().into_owned()))
+    }
+
+    pub fn full_name(&self) -> String {
+        format!("refs/heads/{}", self.0)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Branch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// What a worktree has checked out. A detached head has no branch, and an unborn branch no commit.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Head {
+    pub branch: Option<Branch>,
+    pub commit: Option<ObjectId>,
+}
+
+pub(super) fn found<T>(result: Result<T, git2::Error>) -> Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if matches!(error.code(), ErrorCode::NotFound | ErrorCode::InvalidSpec) => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Repeats `attempt` for a while if it fails because someone holds one of git's lock files.
+pub(super) fn retry_while_locked<T>(
+    patience: Duration,
+    is_locked: impl Fn(&Error) -> bool,
+    attempt: impl Fn() -> Result<T>,
+) -> Result<T> {
+    let started = Instant::now();
+    while started.elapsed() < patience {
+        match attempt() {
+            Err(error) if is_locked(&error) => std::thread::sleep(started.elapsed() / 4 + Duration::from_millis(1)),
+            result => return result,
+        }
+    }
+    attempt()
+}
+
+impl Repo {
+    pub fn head(&self) -> Result<Head> {
+        let head = self.raw.find_reference("HEAD")?;
+        let commit = found(head.resolve())?.and_then(|resolved| resolved.target()).map(ObjectId::from);
+        Ok(Head { branch: head.symbolic_target_bytes().and_then(Branch::from_full_name), commit })
+    }
+
+    pub fn find_ref(&self, full_name: &str) -> Result<Option<ObjectId>> {
+        Ok(found(self.raw.refname_to_id(full_name))?.map(ObjectId::from))
+    }
+
+    pub fn branch_tip(&self, branch: &Branch) -> Result<Option<ObjectId>> {
+        self.find_ref(&branch.full_name())
+    }
+
+    pub(super) fn symbolic_target(&self, full_name: &str) -> Result<Option<String>> {
+        let reference = found(self.raw.find_reference(full_name))?;
+        Ok(reference.and_then(|it| Some(it.symbolic_target_bytes()?.to_str_lossy().into_owned())))
+    }
+
+    /// The refs below `prefix`, which ends in a slash, with their targets.
+    pub fn refs_under(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
+        let mut refs = Vec::new();
+        for reference in self.raw.references_glob(&format!("{prefix}*"))? {
+            let reference = reference?;
+            refs.extend(reference.target().map(|id| (reference.name_bytes().to_str_lossy().into_owned(), id.into())));
+        }
+        Ok(refs)
+    }
+
+    /// Every commit that the reflog of `full_name` mentions.
+    pub fn reflog(&self, full_name: &str) -> Result<Vec<ObjectId>> {
+        // Reading a missing reflog would create it.
+        if !self.raw.reference_has_log(full_name)? {
+            return Ok(Vec::new());
+        }
+        let reflog = self.raw.reflog(full_name)?;
+        let ids = reflog.iter().flat_map(|entry| [entry.id_old(), entry.id_new()]);
+        Ok(ids.filter(|id| !id.is_zero()).map(ObjectId::from).collect())
+    }
+
+    /// The commit that `revision` names for the user, in the full syntax of git.
+    pub fn resolve_commit(&self, revision: &str) -> Result<Option<ObjectId>> {
+        if let Ok(commit) = self.raw.revparse_single(revision).and_then(|object| object.peel_to_commit()) {
+            return Ok(Some(commit.id().into()));
+        }
+        let verify = ["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")];
+        Ok(self.location.git().args(verify).ask()?.and_then(|id| ObjectId::from_hex(id.trim())))
+    }
+
+    /// An existing branch that rules out `branch`, as `feat` and `feat/x` do each other.
+    pub fn branch_in_the_way(&self, branch: &Branch) -> Result<Option<Branch>> {
+        for (slash, _) in branch.0.match_indices('/') {
+            let above = Branch(branch.0[..slash].to_owned());
+            if self.branch_tip(&above)?.is_some() {
+                return Ok(Some(above));
+            }
+        }
+        let below = self.refs_under(&format!("{}/", branch.full_name()))?;
+        Ok(below.first().and_then(|(name, _)| Branch::from_full_name(name.as_bytes())))
+    }
+
+    /// Moves `name` from `old` to `new`, where `None` is no ref. It fails if the ref is at anything else.
+    pub fn swap_ref(&self, name: &str, old: Option<ObjectId>, new: Option<ObjectId>, reason: &str) -> Result<()> {
+        let config = self.config()?;
+        // libgit2 runs no hooks and does not share what it creates.
+        if config.shared_permissions().is_some() || hooks::exists(&self.location, "reference-transaction")? {
+            let hex = |id: Option<ObjectId>| id.map_or_else(String::new, |id| id.to_string());
+            let change = if new.is_some() { [name, &hex(new), &hex(old)] } else { ["-d", name, &hex(old)] };
+            return self.location.git().args(["update-ref", "--no-deref", "-m", reason]).args(change).run().map(drop);
+        }
+        let swap = || -> Result<()> {
+            match (old, new) {
+                // Expecting the null id makes libgit2 test for absence under the ref's lock.
+                (_, Some(new)) => {
+                    self.raw.reference_matching(name, new.raw(), true, old.unwrap_or(new.null()).raw(), reason)?;
+                }
+                (old, None) => {
+                    let mut reference = self.raw.find_reference(name)?;
+                    if reference.target().map(ObjectId::from) != old {
+                        return Err(Error::busy("changed", format!("'{name}' has moved")));
+                    }
+                    reference.delete()?;
+                }
+            }
+            Ok(())
+        };
+        retry_while_locked(Duration::from_secs(2), |error| error.kind == Kind::Busy && error.code == "git", swap)
+    }
+
+    /// Notes the files that hold the ref `name`, which neither git nor libgit2 syncs.
+    pub fn note_ref_files(&self, name: &str, unsynced: &mut Unsynced) -> Result<()> {
+        let common_dir = &self.location.common_dir;
+        if self.uses_reftable()? {
+            return unsynced.tree(&common_dir.join("reftable"));
+        }
+        let file = common_dir.join(name);
+        file.ancestors().take_while(|path| path != common_dir).for_each(|path| unsynced.file(path));
+        if !fs::exists(&file)? {
+            unsynced.file(&common_dir.join("packed-refs"));
+        }
+        Ok(())
+    }
+
+    /// The lock files that a change of the ref `name` takes.
+    pub fn ref_lock_files(&self, name: &str) -> [PathBuf; 3] {
+        [&format!("{name}.lock"), "packed-refs.lock", "reftable/tables.list.lock"]
+            .map(|lock| self.location.common_dir.join(lock))
+    }
+
+    pub(super) fn uses_reftable(&self) -> Result<bool> {
+        fs::exists(self.location.common_dir.join("reftable/tables.list"))
+    }
+
+    pub fn has_replace_refs(&self) -> Result<bool> {
+        Ok(!self.refs_under("refs/replace/")?.is_empty())
+    }
+}

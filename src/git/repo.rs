@@ -1,0 +1,148 @@
+//! Finding and opening the repository.
+
+use std::{
+    cell::OnceCell,
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    sync::{Arc, Once, OnceLock},
+};
+
+use git2::{Repository, RepositoryOpenFlags};
+
+use super::{Config, admin, run::Git};
+use crate::{
+    base::{Error, Result},
+    os::fs,
+};
+
+// Linked for its C symbols, which libgit2 calls.
+extern crate libz_rs_sys as _;
+
+/// The directories of one worktree. Unlike a [`Repo`], it can be shared between threads.
+#[derive(Debug, Clone)]
+pub struct Location {
+    pub common_dir: PathBuf,
+    pub git_dir: PathBuf,
+    pub work_dir: Option<PathBuf>,
+    config: Arc<OnceLock<Config>>,
+}
+
+impl Location {
+    pub fn config(&self) -> Result<&Config> {
+        if let Some(config) = self.config.get() {
+            return Ok(config);
+        }
+        let loaded = Config::load(self)?;
+        Ok(self.config.get_or_init(|| loaded))
+    }
+
+    /// Another worktree of this repository. It shares our settings where they cannot differ.
+    pub fn sibling(&self, git_dir: &Path, work_dir: Option<&Path>) -> Result<Self> {
+        let has_own = |git_dir: &Path| fs::exists(git_dir.join("config.worktree"));
+        let differs = has_own(git_dir)? || has_own(&self.git_dir)? || self.config()?.varies_by_worktree();
+        Ok(Self {
+            common_dir: self.common_dir.clone(),
+            git_dir: git_dir.to_owned(),
+            work_dir: work_dir.map(Path::to_owned),
+            config: if differs { Arc::default() } else { self.config.clone() },
+        })
+    }
+
+    /// The repository as a whole, which stays usable while worktrees come and go.
+    pub fn common(&self) -> Self {
+        Self { git_dir: self.common_dir.clone(), work_dir: None, ..self.clone() }
+    }
+
+    pub fn git(&self) -> Git {
+        Git::at(self)
+    }
+
+    pub fn open(&self) -> Result<Repo> {
+        Repo::open(&self.git_dir).map(|raw| Repo { raw, location: self.clone(), main: OnceCell::new() })
+    }
+}
+
+/// Objects and refs. `HEAD` and other per-worktree refs are those of its [`Location`].
+pub struct Repo {
+    pub(super) raw: Repository,
+    pub location: Location,
+    main: OnceCell<Repository>,
+}
+
+impl Repo {
+    /// The repository that git would use here. It also finds the one that a released directory belonged to.
+    pub fn discover() -> Result<Self> {
+        configure_libgit2();
+        let raw = match Repository::open_from_env() {
+            Ok(raw) => raw,
+            Err(error) => match admin::repository_of_released_directory() {
+                Some(common_dir) => Repository::open(common_dir)?,
+                None if error.code() == git2::ErrorCode::NotFound => {
+                    let message = "not a git repository (or any of the parent directories): .git";
+                    return Err(Error::fatal("no-repository", message));
+                }
+                None => return Err(error.into()),
+            },
+        };
+        Self::located(raw)
+    }
+
+    /// The repository whose worktree is exactly `work_dir`, such as a submodule.
+    pub fn of_work_dir(work_dir: &Path) -> Result<Self> {
+        let mut repo = Self::located(Self::open(&work_dir.join(".git"))?)?;
+        repo.location.work_dir = Some(work_dir.to_owned());
+        Ok(repo)
+    }
+
+    fn located(raw: Repository) -> Result<Self> {
+        let location = Location {
+            common_dir: fs::real_path(raw.commondir())?,
+            git_dir: fs::real_path(raw.path())?,
+            work_dir: raw.workdir().map(fs::real_path).transpose()?,
+            config: Arc::default(),
+        };
+        Ok(Self { raw, location, main: OnceCell::new() })
+    }
+
+    fn open(git_dir: &Path) -> Result<Repository> {
+        let flags = RepositoryOpenFlags::NO_SEARCH | RepositoryOpenFlags::NO_DOTGIT | RepositoryOpenFlags::BARE;
+        Ok(Repository::open_ext(git_dir, flags, [] as [&OsStr; 0])?)
+    }
+
+    pub fn config(&self) -> Result<&Config> {
+        self.location.config()
+    }
+
+    /// The handle for walking history. libgit2 reads `shallow` only through that of the main repository.
+    pub(super) fn graph(&self) -> Result<&Repository> {
+        let Location { common_dir, git_dir, .. } = &self.location;
+        match self.main.get() {
+            Some(main) => Ok(main),
+            None if git_dir == common_dir || !fs::exists(common_dir.join("shallow"))? => Ok(&self.raw),
+            None => Self::open(common_dir).map(|main| self.main.get_or_init(|| main)),
+        }
+    }
+
+    pub fn hash_kind(&self) -> gix_hash::Kind {
+        match self.raw.object_format() {
+            git2::ObjectFormat::Sha1 => gix_hash::Kind::Sha1,
+            _ => gix_hash::Kind::Sha256,
+        }
+    }
+}
+
+#[allow(unsafe_code)]
+fn configure_libgit2() {
+    static CONFIGURED: Once = Once::new();
+    CONFIGURED.call_once(|| {
+        // SAFETY: these set libgit2's globals, and run before any repository is open.
+        unsafe {
+            // Like git, rely on zlib's checksum when reading, and do not hash each object again.
+            git2::opts::strict_hash_verification(false);
+            // A partial clone's trees name blobs that are not here.
+            git2::opts::strict_object_creation(false);
+            let _ = git2::opts::set_extensions(&["partialclone"]);
+            let _ = git2::opts::set_cache_max_size(32 << 20);
+        }
+    });
+}

@@ -1,0 +1,106 @@
+//! Running the `git` executable, for what only git does right.
+
+use std::{
+    ffi::OsStr,
+    io::Write,
+    path::Path,
+    process::{Command, Output, Stdio},
+};
+
+use bstr::ByteSlice;
+
+use super::Location;
+use crate::{
+    base::{Context, Error, Result},
+    os::{child, fault, interrupt},
+};
+
+/// Set by git for hooks and aliases. The repository is resolved once, so no child may inherit them.
+const LOCATING_VARIABLES: &[&str] = &[
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_PREFIX",
+    "GIT_CONFIG",
+];
+
+/// Any child process: it starts in `directory`, and finds its repository from there.
+pub fn command(program: impl AsRef<OsStr>, directory: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(directory).env_remove(fault::VARIABLE);
+    for variable in LOCATING_VARIABLES {
+        command.env_remove(variable);
+    }
+    command
+}
+
+pub struct Git {
+    command: Command,
+    input: Vec<u8>,
+}
+
+impl Git {
+    /// A git that works on exactly `location`, whatever links its directories hold.
+    pub fn at(location: &Location) -> Self {
+        let mut command = command("git", location.work_dir.as_deref().unwrap_or(&location.git_dir));
+        command.env("GIT_DIR", &location.git_dir);
+        if let Some(work_dir) = &location.work_dir {
+            command.env("GIT_WORK_TREE", work_dir);
+        }
+        Self { command, input: Vec::new() }
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(arguments);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Feeds `items` to standard input, each followed by `terminator`.
+    pub fn input(mut self, items: impl IntoIterator<Item = impl AsRef<[u8]>>, terminator: u8) -> Self {
+        for item in items {
+            self.input.extend_from_slice(item.as_ref());
+            self.input.push(terminator);
+        }
+        self
+    }
+
+    /// Returns standard output. A failure carries git's own message.
+    pub fn run(mut self) -> Result<Vec<u8>> {
+        let output = self.output()?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        interrupt::check()?;
+        let said = output.stderr.trim().to_str_lossy();
+        let lines: Vec<&str> = said.lines().map(|line| line.trim_start_matches("fatal: ")).collect();
+        let message = if lines.is_empty() { format!("git failed with {}", output.status) } else { lines.join("; ") };
+        Err(Error::fatal("git", message))
+    }
+
+    /// Returns standard output, or `None` if git's answer is no.
+    pub fn ask(mut self) -> Result<Option<Vec<u8>>> {
+        let output = self.output()?;
+        Ok(output.status.success().then_some(output.stdout))
+    }
+
+    pub fn output(&mut self) -> Result<Output> {
+        let stdin = if self.input.is_empty() { Stdio::null() } else { Stdio::piped() };
+        let spawned = child::spawn(self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()));
+        let mut child = spawned.cannot("run", "git")?;
+        std::thread::scope(|scope| {
+            if let Some(mut stdin) = child.stdin.take() {
+                let input = &self.input;
+                // If git stops reading, its exit status says why.
+                scope.spawn(move || stdin.write_all(input));
+            }
+            child.wait_with_output().cannot("run", "git")
+        })
+    }
+}

@@ -1,0 +1,214 @@
+//! One operation's journal: append-only, hash-chained, and locked for as long as the operation is alive.
+//!
+//! It lives in `operations/<id>/`, beside the operation's scratch files, and goes when the operation is settled.
+
+use std::{
+    fs::File,
+    io::Write,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use super::{Claim, Plan};
+use crate::{
+    base::{AbsPath, Context, Digest, Error, Result, ShortId, optional},
+    os::{
+        Time, fault, fs,
+        process::{Boot, Liveness, Process},
+    },
+    store::{
+        Area, Lock, Store, document, is_locked,
+        log::{Receipt, Request},
+    },
+};
+
+pub const FILE_NAME: &str = "journal";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Begin {
+    pub request: Request,
+    pub claims: Vec<Claim>,
+    pub boot: Boot,
+    /// The last event in the log at the time, which bounds the search for this operation's own.
+    pub after_seq: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Line {
+    Begin(Begin),
+    /// A directory outside the store that is this operation's alone, and goes with it.
+    Scratch(AbsPath),
+    Child(Process),
+    Plan(Plan),
+    /// The first `steps` steps may have happened, and no other has.
+    Reached {
+        steps: usize,
+    },
+    /// The lock files of this ref are about to be taken.
+    Locking {
+        name: String,
+        time: Time,
+    },
+    Committed,
+    /// The plan is complete and durable. Another may follow.
+    Applied,
+    RolledBack,
+}
+
+/// What a journal says.
+#[derive(Debug, Clone)]
+pub struct History {
+    pub begin: Begin,
+    pub scratch: Vec<AbsPath>,
+    pub children: Vec<Process>,
+    /// The plan that is neither applied nor rolled back.
+    pub plan: Option<Plan>,
+    pub reached: usize,
+    pub committed: bool,
+    pub locking: Option<(String, Time)>,
+    /// That of the last applied plan.
+    pub receipt: Option<Receipt>,
+    chain: Digest,
+    length: u64,
+}
+
+impl History {
+    fn new(begin: Begin, chain: Digest, length: u64) -> Self {
+        let (scratch, children) = Default::default();
+        Self {
+            begin,
+            scratch,
+            children,
+            plan: None,
+            reached: 0,
+            committed: false,
+            locking: None,
+            receipt: None,
+            chain,
+            length,
+        }
+    }
+
+    /// `None` if not even the first line is whole. A torn last line was never acted on, and is left out.
+    pub fn read(path: &Path) -> Result<Option<Self>> {
+        let bytes = fs::read_no_follow(path)?.unwrap_or_default();
+        let mut history: Option<Self> = None;
+        // After a power cut, lines that were not synced can read as zeros.
+        for text in bytes.lines_with_terminator().take_while(|line| line.ends_with(b"\n") && !line.contains(&0)) {
+            let (line, chain) = document::decode_after(path, text, history.as_ref().map(|it| it.chain))?;
+            match (&mut history, line) {
+                (None, Line::Begin(begin)) => history = Some(Self::new(begin, chain, text.len() as u64)),
+                (Some(history), line) => history.add(line, chain, text.len()),
+                (None, _) => return Err(Error::damaged(path, "it has no beginning")),
+            }
+        }
+        Ok(history)
+    }
+
+    fn add(&mut self, line: Line, chain: Digest, length: usize) {
+        (self.chain, self.length) = (chain, self.length + length as u64);
+        if !matches!(line, Line::Child(_)) {
+            self.locking = None;
+        }
+        match line {
+            Line::Begin(_) => {}
+            Line::Scratch(path) => self.scratch.push(path),
+            Line::Child(process) => self.children.push(process),
+            Line::Plan(plan) => (self.plan, self.reached, self.committed) = (Some(plan), 0, false),
+            Line::Reached { steps } => self.reached = steps,
+            Line::Locking { name, time } => self.locking = Some((name, time)),
+            Line::Committed => self.committed = true,
+            Line::Applied => self.receipt = self.plan.take().map(|plan| plan.receipt),
+            Line::RolledBack => self.plan = None,
+        }
+    }
+}
+
+/// An operation's directory, as others find it.
+pub struct Unsettled {
+    pub id: ShortId,
+    pub directory: PathBuf,
+    pub history: Result<Option<History>>,
+}
+
+impl Unsettled {
+    pub fn all(store: &Store) -> Result<Vec<Self>> {
+        let names = fs::names(&store.area(Area::Operations))?;
+        let one = |id: ShortId| {
+            let directory = store.directory(Area::Operations, &id)?;
+            Ok(Self { history: History::read(&directory.join(FILE_NAME)), id, directory })
+        };
+        names.iter().filter_map(|name| name.to_str()?.parse().ok()).map(one).collect()
+    }
+
+    pub fn is_alive(&self) -> Result<bool> {
+        let path = self.directory.join(FILE_NAME);
+        let Some(file) = optional(fs::open_no_follow(&path)).cannot("open", &path)? else { return Ok(false) };
+        let mut children = self.history.iter().flatten().flat_map(|history| &history.children);
+        Ok(is_locked(&file).cannot("lock", &path)? || children.any(|child| child.liveness() == Liveness::Alive))
+    }
+}
+
+/// A journal that this process holds. Its clones write to the same one.
+#[derive(Clone)]
+pub struct Journal {
+    pub id: ShortId,
+    pub directory: PathBuf,
+    open: Arc<Mutex<(Lock, History)>>,
+}
+
+impl Journal {
+    /// Under the store's lock, so that nobody finds it without its claims. It is not synced yet.
+    pub fn create(store: &Store, _held: &Lock, id: ShortId, begin: Begin) -> Result<Self> {
+        let directory = store.directory(Area::Operations, &id)?;
+        store.create_directory(&directory)?;
+        let path = directory.join(FILE_NAME);
+        let lock = Lock::wait(store.open_for_append(&path)?).cannot("lock", &path)?;
+        let (text, chain) = document::encode_after(&Line::Begin(begin.clone()), None)?;
+        lock.file().write_all(text.as_bytes()).cannot("write", &path)?;
+        Ok(Self { id, directory, open: Arc::new(Mutex::new((lock, History::new(begin, chain, text.len() as u64)))) })
+    }
+
+    /// Takes over the journal of a dead operation. `None` if someone else has it or has settled it.
+    pub fn take_over(unsettled: &Unsettled) -> Result<Option<Self>> {
+        let path = unsettled.directory.join(FILE_NAME);
+        let Some(file) = optional(File::options().append(true).open(&path)).cannot("open", &path)? else {
+            return Ok(None);
+        };
+        let Some(lock) = Lock::take(file).cannot("lock", &path)? else { return Ok(None) };
+        let (id, directory) = (unsettled.id.clone(), unsettled.directory.clone());
+        Ok(History::read(&path)?.map(|history| Self { id, directory, open: Arc::new(Mutex::new((lock, history))) }))
+    }
+
+    pub fn history<T>(&self, read: impl FnOnce(&History) -> T) -> T {
+        read(&self.open.lock().unwrap_or_else(PoisonError::into_inner).1)
+    }
+
+    /// Appends a line that a power cut may drop.
+    pub fn note(&self, line: Line) -> Result<()> {
+        let (lock, history) = &mut *self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let (text, chain) = document::encode_after(&line, Some(history.chain))?;
+        let mut file = lock.file();
+        let append = file.metadata().and_then(|metadata| {
+            if metadata.len() != history.length {
+                file.set_len(history.length)?;
+            }
+            file.write_all(text.as_bytes())
+        });
+        append.cannot("write", self.directory.join(FILE_NAME))?;
+        history.add(line, chain, text.len());
+        Ok(())
+    }
+
+    /// Appends a line durably.
+    pub fn record(&self, line: Line) -> Result<()> {
+        fault::point("recording");
+        self.note(line)?;
+        let open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        open.0.file().sync_data().cannot("sync", self.directory.join(FILE_NAME))
+    }
+}

@@ -1,0 +1,20 @@
+//! The one engine: any change is a [`Plan`] of [`Step`]s, journaled before it is applied.
+//!
+//! An operation claims what it needs, prepares its slow work out of sight in scratch directories, and then applies
+//! steps that are each atomic. One step is the commit point: until it has happened recovery rolls back, and from
+//! then on it rolls forward. Recovery needs the journal alone, so this module knows no particular operation.
+
+mod claim;
+mod file;
+mod operation;
+mod plan;
+pub mod recover;
+mod runner;
+mod session;
+mod step;
+
+pub use claim::{Claim, Claims};
+pub use operation::{Operation, hidden_beside};
+pub use plan::{Outcome, Plan, Preview};
+pub use session::{Effect, Mode, Session};
+pub use step::{Step, seal};

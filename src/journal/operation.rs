@@ -1,0 +1,219 @@
+//! An operation from its claims to its receipt.
+
+use std::{
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use super::{
+    Claim, Claims, Effect, Plan, Preview, Session,
+    file::{Begin, FILE_NAME, History, Journal, Line, Unsettled},
+    recover,
+    runner::{self, Runner},
+};
+use crate::{
+    base::{Error, Hint, Kind, Result, ShortId, text},
+    os::{
+        child::{self, Sponsorship},
+        durable::Unsynced,
+        fault, fs, interrupt,
+        process::{Boot, Process, Status},
+    },
+    store::Area,
+};
+
+/// How long another owner's operation is waited for. One's own is waited for until it ends.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct Operation<'a> {
+    pub session: &'a Session<'a>,
+    pub id: ShortId,
+    /// What has been prepared. It is made durable before a plan is journaled.
+    pub unsynced: Unsynced,
+    /// A dry run has none.
+    journal: Option<Journal>,
+}
+
+impl<'a> Operation<'a> {
+    /// Runs one operation.
+    ///
+    /// `decide` is called under the store's lock once `subjects` are free: it must be quick and start no child.
+    /// `act` follows without the lock. If it fails, what it has not committed is rolled back.
+    pub fn run<T, R>(
+        session: &'a Session<'a>,
+        subjects: &[Claim],
+        decide: impl FnMut(&mut Claims) -> Result<T>,
+        act: impl FnOnce(&mut Self, T) -> Result<R>,
+    ) -> Result<R> {
+        let (mut operation, decision) = Self::begin(session, subjects, decide)?;
+        let Some(journal) = operation.journal.clone() else { return act(&mut operation, decision) };
+        let witness = journal.clone();
+        let on_spawn = move |pid| {
+            // The line only delays recovery, so failing to write it is no reason to stop.
+            let _ = Status::of(pid).map(|status| witness.note(Line::Child(Process::of(&status))));
+        };
+        let _sponsorship = Sponsorship::begin(journal.id.as_str(), Box::new(on_spawn));
+        fault::point("begun");
+        let result = act(&mut operation, decision);
+        match operation.settle(&journal) {
+            Ok(()) => result,
+            Err(obstacle) => {
+                session.note_effect(Effect::Unknown);
+                let cause = result.err().unwrap_or(obstacle);
+                let hint = cause.hint.clone().filter(|_| cause.kind == Kind::Unfinished);
+                let message = format!("operation {} is unfinished: {cause}", journal.id);
+                Err(Error::unfinished("unfinished", message).hint(hint.unwrap_or(Hint::wt(&["recover"]))))
+            }
+        }
+    }
+
+    fn begin<T>(
+        session: &'a Session<'a>,
+        subjects: &[Claim],
+        mut decide: impl FnMut(&mut Claims) -> Result<T>,
+    ) -> Result<(Self, T)> {
+        let (request, store, dry_run) = (session.request()?, &session.store, session.mode.dry_run);
+        // Settings are loaded by a child, so that must happen before the lock is taken.
+        session.repo.config()?;
+        if !dry_run {
+            // A request that is refused leaves a repository that we have never written to as it is.
+            if !store.exists()? {
+                decide(&mut Claims { wanted: Vec::new(), held: Vec::new() })
+                    .map(drop)
+                    .or_else(|error| if store.area(Area::Operations).exists() { Ok(()) } else { Err(error) })?;
+            }
+            store.create()?;
+        }
+        let enclosing = child::enclosing_operations();
+        loop {
+            let lock = (!dry_run).then(|| store.lock()).transpose()?;
+            let mut others = Unsettled::all(store)?;
+            others.retain(|other| !enclosing.iter().any(|id| id == other.id.as_str()));
+            let held = others.iter().flat_map(claims_of).cloned().collect();
+            let mut claims = Claims { wanted: subjects.to_vec(), held };
+            let decision = rival(&others, subjects).is_none().then(|| decide(&mut claims));
+            if let Some((other, history, claim)) = rival(&others, &claims.wanted) {
+                drop(lock);
+                wait_for(session, other, history, claim)?;
+            } else if let Some(decision) = decision {
+                let (decision, id) = (decision?, ShortId::random());
+                let mut operation = Self { session, id: id.clone(), unsynced: Unsynced::default(), journal: None };
+                if let Some(lock) = &lock {
+                    interrupt::defer();
+                    let (boot, after_seq) = (Boot::current().clone(), store.last_seq()?);
+                    let journal =
+                        Journal::create(store, lock, id, Begin { request, claims: claims.wanted, boot, after_seq })?;
+                    operation.unsynced.name(&journal.directory);
+                    operation.unsynced.name(&journal.directory.join(FILE_NAME));
+                    operation.journal = Some(journal);
+                }
+                return Ok((operation, decision));
+            }
+        }
+    }
+
+    /// Shows what will be done, on the strength of `observed`. In a dry run it returns the preview, and the
+    /// operation must end there.
+    pub fn preview(&self, actions: Vec<String>, observed: impl FnOnce() -> Result<String>) -> Result<Option<Preview>> {
+        let mode = &self.session.mode;
+        if !mode.dry_run && mode.expect.is_none() {
+            return Ok(None);
+        }
+        let preview = Preview::new(&mode.command, actions, &observed()?);
+        match &mode.expect {
+            Some(expected) if expected.len() < 8 || !preview.id.starts_with(&expected.to_ascii_lowercase()) => {
+                let message =
+                    format!("things have changed since plan {expected} was made; the plan is now {}", preview.id);
+                Err(Error::refused("plan-changed", message))
+            }
+            _ => Ok(mode.dry_run.then_some(preview)),
+        }
+    }
+
+    /// A directory in the store for whatever this operation prepares. What is left in it goes with the operation.
+    pub fn scratch(&self) -> Result<&Path> {
+        Ok(&self.journal()?.directory)
+    }
+
+    /// A free, hidden path beside `neighbour` that is this operation's alone. What is left there goes with it.
+    pub fn scratch_beside(&mut self, neighbour: &Path) -> Result<PathBuf> {
+        let path = hidden_beside(neighbour, &ShortId::random());
+        self.unsynced.create_directories(fs::parent(&path))?;
+        self.unsynced.sync()?;
+        self.journal()?.record(Line::Scratch(path.as_path().into()))?;
+        Ok(path)
+    }
+
+    /// Journals `plan` and applies it.
+    pub fn apply(&mut self, plan: Plan) -> Result<()> {
+        interrupt::check()?;
+        self.unsynced.sync()?;
+        let journal = self.journal()?;
+        journal.record(Line::Plan(plan.clone()))?;
+        fault::point("planned");
+        let mut runner = Runner::new(self.session, journal, false)?;
+        runner.advance(&plan, false)?;
+        runner.finish_plan(&plan)
+    }
+
+    pub fn has_applied(&self) -> bool {
+        self.journal.as_ref().is_some_and(|journal| journal.history(|history| history.receipt.is_some()))
+    }
+
+    fn journal(&self) -> Result<&Journal> {
+        self.journal.as_ref().ok_or_else(|| Error::fatal("internal", "a dry run tried to write"))
+    }
+
+    fn settle(&self, journal: &Journal) -> Result<()> {
+        let history = journal.history(History::clone);
+        if let Some(plan) = &history.plan {
+            if Runner::is_committed(&self.session.repo, plan, &history)? {
+                return Err(Error::unfinished("unfinished", "it failed after its commit point"));
+            }
+            Runner::new(self.session, journal, false)?.roll_back(plan)?;
+        }
+        runner::close(self.session, journal)
+    }
+}
+
+/// Where a directory is set aside, or built, so that one rename within its parent hides or shows it.
+pub fn hidden_beside(neighbour: &Path, id: &ShortId) -> PathBuf {
+    neighbour.with_file_name(format!(".git-wt-{id}"))
+}
+
+fn claims_of(other: &Unsettled) -> impl Iterator<Item = &Claim> {
+    other.history.iter().flatten().flat_map(|history| &history.begin.claims)
+}
+
+fn rival<'a>(others: &'a [Unsettled], wanted: &'a [Claim]) -> Option<(&'a Unsettled, &'a History, &'a Claim)> {
+    others.iter().find_map(|other| {
+        let claim = wanted.iter().find(|claim| claims_of(other).any(|held| held.conflicts_with(claim)))?;
+        Some((other, other.history.as_ref().ok()?.as_ref()?, claim))
+    })
+}
+
+/// Returns once `other` has ended, settling it if it died.
+fn wait_for(session: &Session, other: &Unsettled, history: &History, claim: &Claim) -> Result<()> {
+    let request = &history.begin.request;
+    let holder = format!("`git wt {}` of {}", text::shell_words(&request.arguments), request.owner);
+    let (started, mut has_said) = (Instant::now(), false);
+    while other.is_alive()? {
+        interrupt::check()?;
+        if started.elapsed() > PATIENCE && !has_said {
+            if request.owner != *session.owner()? {
+                return Err(Error::busy("operation-running", format!("{claim} is held by {holder}, which is running")));
+            }
+            session.reporter.note(&format!("Waiting for {holder}"));
+            has_said = true;
+        }
+        std::thread::sleep((started.elapsed() / 8).clamp(Duration::from_millis(1), Duration::from_millis(50)));
+    }
+    if session.mode.dry_run && fs::exists(other.directory.join(FILE_NAME))? {
+        let message = format!("{claim} is held by {holder}, which was interrupted");
+        return Err(Error::unfinished("unfinished", message).hint(Hint::wt(&["recover"])));
+    }
+    if let Some(settled) = recover::settle(session, other, recover::Options::default())? {
+        session.reporter.note(&format!("Recovered the interrupted {holder}: {}", settled.outcome));
+    }
+    Ok(())
+}

@@ -1,0 +1,234 @@
+//! Settling operations that died. It can itself be interrupted and repeated.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    Effect, Plan, Session,
+    file::{History, Journal, Unsettled},
+    runner::{self, Runner},
+    step::Probe,
+};
+use crate::{
+    base::{Blocker, Error, Hint, Kind, Result, ShortId},
+    git::Repo,
+    os::{Stat, child, fs, remove, users},
+    store::log::Request,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Continue,
+    Abort,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Options {
+    /// Where both are possible. By default the commit point decides.
+    pub direction: Option<Direction>,
+    /// Save whatever is in the way, and go on.
+    pub force: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Phase {
+    /// Nothing visible has been done.
+    Preparing,
+    /// It can go either way.
+    BeforeCommit,
+    AfterCommit,
+    /// Only its receipt and its scratch files are left.
+    Closing,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    RolledBack,
+    Finished,
+    /// It is alive, and was left alone.
+    Running,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Settled {
+    pub id: ShortId,
+    pub request: Request,
+    pub phase: Phase,
+    pub outcome: Outcome,
+    /// The steps that were, or would be, taken.
+    pub actions: Vec<String>,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::RolledBack => "rolled back",
+            Self::Finished => "finished",
+            Self::Running => "still running",
+        })
+    }
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Preparing => "while preparing",
+            Self::BeforeCommit => "before its commit point",
+            Self::AfterCommit => "after its commit point",
+            Self::Closing => "while closing",
+        })
+    }
+}
+
+/// Settles every dead operation, or in a dry run says how it would. One that is stuck does not hold up the others.
+pub fn all(session: &Session, options: Options) -> Result<Vec<Settled>> {
+    let enclosing = child::enclosing_operations();
+    let (mut settled, mut stuck) = (Vec::new(), Vec::<Error>::new());
+    for unsettled in Unsettled::all(&session.store)? {
+        let is_alive = enclosing.iter().any(|id| id == unsettled.id.as_str()) || unsettled.is_alive()?;
+        let result = match &unsettled.history {
+            Err(damage) => Err(damage.clone()),
+            Ok(Some(history)) if is_alive => describe(session, &unsettled.id, history, Options::default())
+                .map(|it| Some(Settled { outcome: Outcome::Running, actions: Vec::new(), ..it })),
+            Ok(Some(history)) if session.mode.dry_run => describe(session, &unsettled.id, history, options).map(Some),
+            Ok(Some(_)) => settle(session, &unsettled, options),
+            Ok(None) if session.mode.dry_run => Ok(None),
+            Ok(None) => remove_stillborn(session, &unsettled).map(|()| None),
+        };
+        match result {
+            Ok(one) => settled.extend(one),
+            Err(error) => stuck.push(error),
+        }
+    }
+    if stuck.len() > 1 {
+        let kind = if stuck.iter().any(|error| error.kind == Kind::Fatal) { Kind::Fatal } else { stuck[0].kind };
+        let error = Error::new(kind, "unfinished", format!("{} operations could not be settled", stuck.len()));
+        return Err(error.blockers(stuck.into_iter().map(Blocker::from).collect()));
+    }
+    stuck.pop().map_or(Ok(settled), Err)
+}
+
+/// Finishes the caller's dead operations that are past their commit points, and so have one outcome.
+pub fn settle_own(session: &Session) -> Result<()> {
+    for unsettled in Unsettled::all(&session.store)?.iter().filter(|_| !session.mode.dry_run) {
+        if let Ok(Some(history)) = &unsettled.history
+            && history.begin.request.owner == *session.owner()?
+            && !unsettled.is_alive()?
+            && describe(session, &unsettled.id, history, Options::default())?.outcome == Outcome::Finished
+        {
+            settle(session, unsettled, Options::default())?;
+        }
+    }
+    Ok(())
+}
+
+/// The requests of the operations that have died, for a command that only reads.
+pub fn interrupted(session: &Session) -> Result<Vec<Request>> {
+    let mut requests = Vec::new();
+    for unsettled in Unsettled::all(&session.store)? {
+        if !unsettled.is_alive()? && fs::exists(&unsettled.directory)? {
+            requests.extend(unsettled.history.ok().flatten().map(|history| history.begin.request));
+        }
+    }
+    Ok(requests)
+}
+
+/// Removes the directory of an operation that died before its first line.
+fn remove_stillborn(session: &Session, unsettled: &Unsettled) -> Result<()> {
+    // Journals are begun under this lock, so one that is still empty now will stay so.
+    let _lock = session.store.lock()?;
+    let path = unsettled.directory.join(super::file::FILE_NAME);
+    if History::read(&path)?.is_none() && !unsettled.is_alive()? {
+        fs::remove_file(path)?;
+        if fs::names(&unsettled.directory)?.is_empty() {
+            remove::tree(&unsettled.directory)?;
+        }
+    }
+    Ok(())
+}
+
+/// Settles one dead operation. `None` if someone else got there first.
+pub(super) fn settle(session: &Session, unsettled: &Unsettled, options: Options) -> Result<Option<Settled>> {
+    let Some(journal) = Journal::take_over(unsettled)? else { return Ok(None) };
+    let history = journal.history(History::clone);
+    let settled = describe(session, &journal.id, &history, options)?;
+    let carry_out = || {
+        remove_our_ref_locks(&session.repo, &history)?;
+        if let Some(plan) = history.plan.as_ref().filter(|_| settled.phase != Phase::Closing) {
+            let mut runner = Runner::new(session, &journal, options.force)?;
+            if settled.outcome == Outcome::RolledBack {
+                runner.roll_back(plan)?;
+            } else {
+                if !history.committed {
+                    runner.advance(plan, true)?;
+                }
+                runner.finish_plan(plan)?;
+            }
+        }
+        runner::close(session, &journal)
+    };
+    let result = carry_out();
+    session.note_effect(if result.is_ok() { Effect::Changed } else { Effect::Unknown });
+    result.map(|()| Some(settled)).map_err(|error| {
+        let message = format!("operation {} ({}) is unfinished: {error}", journal.id, history.begin.request.command);
+        let error = if error.kind == Kind::Busy { error.hint(Hint::wt(&["recover", "--abort"])) } else { error };
+        Error { kind: if error.kind == Kind::Fatal { Kind::Fatal } else { Kind::Unfinished }, message, ..error }
+    })
+}
+
+fn describe(session: &Session, id: &ShortId, history: &History, options: Options) -> Result<Settled> {
+    // The journal of a logged operation can come back after a power cut, when its targets have long moved on.
+    let is_logged = session.store.has_logged(id, history.begin.after_seq)?;
+    let phase = match &history.plan {
+        _ if is_logged => Phase::Closing,
+        None if history.receipt.is_some() => Phase::Closing,
+        None => Phase::Preparing,
+        Some(plan) if Runner::is_committed(&session.repo, plan, history)? => Phase::AfterCommit,
+        Some(_) => Phase::BeforeCommit,
+    };
+    let outcome = match (phase, options.direction) {
+        (Phase::AfterCommit | Phase::Closing, Some(Direction::Abort)) => {
+            let message = format!("operation {id} is past its commit point: it can be finished, and then undone");
+            return Err(Error::refused("past-commit-point", message).hint(Hint::wt(&["recover"])));
+        }
+        (Phase::AfterCommit | Phase::Closing, _) | (Phase::BeforeCommit, Some(Direction::Continue)) => {
+            Outcome::Finished
+        }
+        (Phase::Preparing | Phase::BeforeCommit, _) => Outcome::RolledBack,
+    };
+    let plan = history.plan.as_ref().filter(|_| phase != Phase::Closing);
+    let actions = plan.map_or(Vec::new(), |plan| actions(&session.repo, plan, history, outcome));
+    Ok(Settled { id: id.clone(), request: history.begin.request.clone(), phase, outcome, actions })
+}
+
+fn actions(repo: &Repo, plan: &Plan, history: &History, outcome: Outcome) -> Vec<String> {
+    let steps: Vec<_> = match outcome {
+        Outcome::RolledBack => {
+            plan.reversible.iter().take(history.reached).rev().filter_map(|it| it.inverse()).collect()
+        }
+        _ if history.committed => plan.finishing.clone(),
+        _ => plan.steps().cloned().collect(),
+    };
+    let is_left = |step: &&super::Step| !matches!(step.probe(repo), Ok(Probe::After | Probe::Replaced(_)));
+    steps.iter().filter(is_left).map(ToString::to_string).collect()
+}
+
+/// git's lock files name no owner. One is ours if the journal ends as we were about to take it, it appeared
+/// then, and no process has it open.
+fn remove_our_ref_locks(repo: &Repo, history: &History) -> Result<()> {
+    let Some((name, time)) = &history.locking else { return Ok(()) };
+    for lock in repo.ref_lock_files(name) {
+        let is_ours = |stat: &Stat| !stat.modified.is_clearly_before(*time) && stat.modified < time.plus_seconds(3);
+        let Some(seen) = Stat::of(&lock)?.filter(is_ours) else { continue };
+        // A living git would be done with it by now.
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        if Stat::of(&lock)?.is_some_and(|stat| stat.stamp() == seen.stamp()) && users::of(&lock).is_empty() {
+            fs::remove_file(&lock)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,174 @@
+//! Carrying a journaled plan forward or back. A live operation and recovery run the very same code.
+
+use super::{
+    Effect, Plan, Session, Step,
+    file::{FILE_NAME, Journal, Line},
+    step::Probe,
+};
+use crate::{
+    base::{Error, Hint, Result},
+    git::Repo,
+    os::{Time, durable::Unsynced, fault, fs, interrupt, process::Boot, remove},
+};
+
+pub(super) struct Runner<'a> {
+    session: &'a Session<'a>,
+    journal: &'a Journal,
+    /// Opened on the common dir, since the caller's worktree may be the one that moves.
+    repo: Repo,
+    /// Whether to save what is in a step's way, and go on.
+    force: bool,
+    unsynced: Unsynced,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(session: &'a Session<'a>, journal: &'a Journal, force: bool) -> Result<Self> {
+        let repo = session.repo.location.common().open()?;
+        Ok(Self { session, journal, repo, force, unsynced: Unsynced::default() })
+    }
+
+    /// Whether the commit point has been passed, even if the journal does not say so yet.
+    pub fn is_committed(repo: &Repo, plan: &Plan, history: &super::file::History) -> Result<bool> {
+        let Some(commit_step) = plan.reversible.last().filter(|_| !history.committed) else { return Ok(true) };
+        let is_reached = history.reached >= plan.reversible.len() || history.begin.boot != *Boot::current();
+        Ok(is_reached && !matches!(commit_step.probe(repo)?, Probe::Before | Probe::Obstructed(_)))
+    }
+
+    /// Applies the steps up to the commit point. For a live operation, one that has happened already is someone
+    /// else's doing, and a conflict.
+    pub fn advance(&mut self, plan: &Plan, is_recovery: bool) -> Result<()> {
+        for (position, step) in plan.reversible.iter().enumerate() {
+            if !is_recovery {
+                interrupt::check()?;
+                if step.probe(&self.repo)? != Probe::Before {
+                    return Err(Error::busy("changed", format!("cannot {step}: someone else has just changed it")));
+                }
+            }
+            let reached = self.journal.history(|history| history.reached);
+            self.journal.note(Line::Reached { steps: reached.max(position + 1) })?;
+            if let Err(error) = self.ensure(step) {
+                // A ref that someone else created first must not be taken for ours, and deleted.
+                if !is_recovery && error.code != "io" && matches!(step, Step::Ref { .. }) {
+                    self.journal.note(Line::Reached { steps: position })?;
+                }
+                return Err(error);
+            }
+        }
+        self.unsynced.sync()?;
+        if plan.finishing.is_empty() {
+            self.journal.note(Line::Committed)
+        } else {
+            self.journal.record(Line::Committed)
+        }
+    }
+
+    /// Applies the steps after the commit point.
+    pub fn finish_plan(&mut self, plan: &Plan) -> Result<()> {
+        for step in &plan.finishing {
+            match self.ensure(step) {
+                Err(error) if step.is_optional() => {
+                    self.session.reporter.warn(&format!("could not {step}: {error}"), None)
+                }
+                result => result?,
+            }
+        }
+        self.unsynced.sync()?;
+        self.session.note_effect(Effect::Changed);
+        self.journal.note(Line::Applied)
+    }
+
+    /// Reverses the steps that have happened, last first.
+    pub fn roll_back(&mut self, plan: &Plan) -> Result<()> {
+        let (reached, same_boot) = self.journal.history(|it| (it.reached, it.begin.boot == *Boot::current()));
+        // A power cut may have taken the lines that say how far it got.
+        let reached = if same_boot { reached.min(plan.reversible.len()) } else { plan.reversible.len() };
+        for (position, step) in plan.reversible[..reached].iter().enumerate().rev() {
+            let has_not_happened = matches!(step.probe(&self.repo)?, Probe::Obstructed(_));
+            if let Some(inverse) = step.inverse().filter(|_| !has_not_happened) {
+                self.ensure(&inverse)?;
+            }
+            self.journal.note(Line::Reached { steps: position })?;
+        }
+        self.unsynced.sync()?;
+        self.journal.record(Line::RolledBack)
+    }
+
+    /// Makes a step have happened.
+    fn ensure(&mut self, step: &Step) -> Result<()> {
+        fault::point("step");
+        let step = match step.probe(&self.repo)? {
+            Probe::After | Probe::Replaced(_) => return step.note_targets(&self.repo, &mut self.unsynced),
+            Probe::Before => step.clone(),
+            probe if self.force => match self.clear_the_way(step, probe)? {
+                Some(step) => step,
+                None => return Ok(()),
+            },
+            Probe::Obstructed(path) => return Err(conflict(format!("cannot {step}: '{path}' is in the way"))),
+            Probe::Neither => return Err(conflict(format!("cannot {step}: it has been changed since"))),
+        };
+        if let Some(name) = step.locked_ref() {
+            self.journal.note(Line::Locking { name, time: Time::now() })?;
+        }
+        let reason = self.journal.history(|history| format!("git wt {}", history.begin.request.command));
+        step.apply(&self.repo, &self.session.store, &reason, &mut self.unsynced)?;
+        fault::point("stepped");
+        Ok(())
+    }
+
+    /// Saves what someone else has put at a step's target. Returns the step as it can be applied now, if at all.
+    fn clear_the_way(&mut self, step: &Step, probe: Probe) -> Result<Option<Step>> {
+        let Session { store, reporter, .. } = self.session;
+        let save = |path: &std::path::Path| -> Result<()> {
+            let saved = store.save_late(&self.journal.id, path, path)?;
+            reporter.warn(&format!("saved '{}' as '{}'", path.display(), saved.display()), None);
+            Ok(())
+        };
+        Ok(match (step.clone(), probe) {
+            (step, Probe::Obstructed(path)) => save(&path).map(|()| Some(step))?,
+            (Step::Write { path, after, .. }, _) if fs::exists(fs::parent(&path))? => {
+                if fs::exists(&path)? {
+                    save(&path)?;
+                }
+                Some(Step::Write { path, before: None, after })
+            }
+            (Step::Ref { name, after, .. }, _) => {
+                let before = self.repo.find_ref(&name)?;
+                if let Some(commit) = before {
+                    let saved = format!("refs/git-wt/rescued/{commit}");
+                    self.repo.keep(&saved, commit, &mut self.unsynced)?;
+                    self.unsynced.sync()?;
+                    reporter.warn(&format!("saved {name} as {saved}"), None);
+                }
+                (before != after).then_some(Step::Ref { name, before, after })
+            }
+            // A file that was edited is still the one to move.
+            (Step::Move { from, to, .. }, _) if from.is_file() && !fs::exists(&to)? => Some(Step::moving(&from, &to)?),
+            _ => {
+                reporter.warn(&format!("did not {step}: it is no longer there"), None);
+                None
+            }
+        })
+    }
+}
+
+fn conflict(message: String) -> Error {
+    Error::unfinished("target-changed", message).hint(Hint::wt(&["recover", "--force"]))
+}
+
+/// Logs a settled operation, once, and removes its scratch and its journal.
+pub(super) fn close(session: &Session, journal: &Journal) -> Result<()> {
+    let (begin, receipt, scratch) = journal.history(|it| (it.begin.clone(), it.receipt.clone(), it.scratch.clone()));
+    if let Some(receipt) = receipt {
+        fault::point("logging");
+        let lock = session.store.lock()?;
+        if !session.store.has_logged(&journal.id, begin.after_seq)? {
+            session.store.log(&lock, &journal.id, &begin.request, &receipt)?;
+        }
+    }
+    fault::point("closing");
+    scratch.iter().try_for_each(|path| remove::tree(path))?;
+    for name in fs::names(&journal.directory)?.iter().filter(|name| *name != FILE_NAME) {
+        remove::tree(&journal.directory.join(name))?;
+    }
+    remove::tree(&journal.directory)
+}

@@ -1,0 +1,94 @@
+//! What one command works with.
+
+use std::cell::{Cell, OnceCell};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    base::{Error, Hint, Reporter, Result},
+    git::Repo,
+    store::{Owner, Store, log::Request},
+};
+
+/// What a command has done to the repository so far.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    Unchanged,
+    Changed,
+    /// An operation is unfinished, and recovery will decide.
+    Unknown,
+}
+
+/// How the caller wants changes made.
+#[derive(Debug, Clone, Default)]
+pub struct Mode {
+    pub command: String,
+    pub arguments: Vec<String>,
+    pub owner: Option<Owner>,
+    pub any_owner: bool,
+    pub dry_run: bool,
+    /// The id that the plan must have.
+    pub expect: Option<String>,
+    /// The version that the record must have.
+    pub if_version: Option<u64>,
+}
+
+pub struct Session<'a> {
+    pub repo: Repo,
+    pub store: Store,
+    pub reporter: &'a dyn Reporter,
+    pub mode: Mode,
+    owner: OnceCell<Owner>,
+    effect: Cell<Effect>,
+}
+
+impl<'a> Session<'a> {
+    /// Opens the repository of the current directory.
+    pub fn open(reporter: &'a dyn Reporter, mode: Mode) -> Result<Self> {
+        let repo = Repo::discover()?;
+        let store = Store::open(&repo.location)?;
+        Ok(Self { repo, store, reporter, mode, owner: OnceCell::new(), effect: Cell::new(Effect::Unchanged) })
+    }
+
+    pub fn owner(&self) -> Result<&Owner> {
+        if let Some(owner) = self.mode.owner.as_ref().or(self.owner.get()) {
+            return Ok(owner);
+        }
+        let owner = Owner::of_caller(|| self.repo.config())?;
+        Ok(self.owner.get_or_init(|| owner))
+    }
+
+    pub fn may_act_for(&self, owner: &Owner) -> Result<bool> {
+        Ok(self.mode.any_owner || self.owner()? == owner)
+    }
+
+    /// Fails unless the caller may act for `owner`, to whom `what` belongs.
+    pub fn require_owner(&self, owner: &Owner, what: &str) -> Result<()> {
+        if self.may_act_for(owner)? {
+            return Ok(());
+        }
+        Err(Error::refused("other-owner", format!("{what} belongs to {owner}")).hint(self.again_with(&["--any-owner"])))
+    }
+
+    /// This command once more, with more options.
+    pub fn again_with(&self, options: &[&str]) -> Hint {
+        let words: Vec<&str> = self.mode.arguments.iter().map(String::as_str).collect();
+        let (before, after) = words.split_at(words.iter().position(|word| *word == "--").unwrap_or(words.len()));
+        Hint::wt(&[before, options, after].concat())
+    }
+
+    pub fn request(&self) -> Result<Request> {
+        let Mode { command, arguments, any_owner, .. } = self.mode.clone();
+        Ok(Request { command, arguments, owner: self.owner()?.clone(), any_owner })
+    }
+
+    pub fn effect(&self) -> Effect {
+        self.effect.get()
+    }
+
+    pub fn note_effect(&self, effect: Effect) {
+        self.effect.set(self.effect.get().max(effect));
+    }
+}

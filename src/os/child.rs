@@ -1,0 +1,59 @@
+//! Starting child processes. While an operation is under way, it learns of each one and each one of it.
+
+use std::{
+    io,
+    os::unix::process::CommandExt,
+    process::{Child, Command, Stdio},
+    sync::{Mutex, PoisonError},
+};
+
+/// The operations, outermost first and separated by spaces, on whose behalf a process runs.
+const OPERATION_VARIABLE: &str = "GIT_WT_OPERATION";
+
+type OnSpawn = Box<dyn Fn(u32) + Send>;
+
+static SPONSORS: Mutex<Vec<(String, OnSpawn)>> = Mutex::new(Vec::new());
+
+/// Until it is dropped, children belong to an operation.
+pub struct Sponsorship(());
+
+impl Sponsorship {
+    pub fn begin(operation: &str, on_spawn: OnSpawn) -> Self {
+        SPONSORS.lock().unwrap_or_else(PoisonError::into_inner).push((operation.to_owned(), on_spawn));
+        Self(())
+    }
+}
+
+impl Drop for Sponsorship {
+    fn drop(&mut self) {
+        SPONSORS.lock().unwrap_or_else(PoisonError::into_inner).pop();
+    }
+}
+
+/// The operations that started this process, and that wait for it.
+pub fn enclosing_operations() -> Vec<String> {
+    std::env::var(OPERATION_VARIABLE).unwrap_or_default().split_whitespace().map(str::to_owned).collect()
+}
+
+pub fn spawn(command: &mut Command) -> io::Result<Child> {
+    let sponsors = SPONSORS.lock().unwrap_or_else(PoisonError::into_inner);
+    if !sponsors.is_empty() {
+        let mut operations = enclosing_operations();
+        operations.extend(sponsors.iter().map(|(operation, _)| operation.clone()));
+        command.env(OPERATION_VARIABLE, operations.join(" "));
+    }
+    let child = command.spawn()?;
+    sponsors.iter().for_each(|(_, on_spawn)| on_spawn(child.id()));
+    Ok(child)
+}
+
+/// Runs `command` with its output on our standard error, where it cannot be mistaken for a result.
+pub fn run_aside(command: &mut Command) -> io::Result<std::process::ExitStatus> {
+    spawn(command.stdin(Stdio::null()).stdout(io::stderr()))?.wait()
+}
+
+/// Starts `command` so that it outlives us, holds none of our pipes, and is spared the terminal's signals.
+pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
+    command.env_remove(OPERATION_VARIABLE).process_group(0);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
+}

@@ -1,0 +1,96 @@
+//! Writes that survive a power cut.
+//!
+//! A file is durable once it has been synced, and its name once its directory has. A failed sync is never
+//! retried: the kernel may have dropped the data, so a later success would prove nothing.
+
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use rayon::prelude::*;
+
+use super::{FileKind, Stat, fs};
+use crate::base::{Context, Result, optional};
+
+/// Past this many paths, one sync of the whole file system is cheaper than one for each.
+const MOST_SINGLE_SYNCS: usize = 2000;
+
+pub fn sync(path: &Path) -> Result<()> {
+    optional(File::open(path).and_then(|file| file.sync_all())).map(drop).cannot("sync", path)
+}
+
+/// Syncs everything on the file system that holds `path`.
+pub fn sync_file_system(path: &Path) -> Result<()> {
+    #[cfg(target_os = "linux")]
+    return File::open(path).and_then(|file| Ok(rustix::fs::syncfs(file)?)).cannot("sync", path);
+    #[cfg(not(target_os = "linux"))]
+    {
+        rustix::fs::sync();
+        sync(path)
+    }
+}
+
+/// Replaces a file atomically, through the file `temporary`. The caller syncs the directory.
+pub fn replace(path: &Path, temporary: &Path, bytes: &[u8]) -> Result<()> {
+    fs::remove_file(temporary)?;
+    let write = File::create_new(temporary).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()));
+    write.and_then(|()| std::fs::rename(temporary, path)).cannot("write", path)
+}
+
+/// Files and directories that have changed, to be synced together.
+#[derive(Default)]
+pub struct Unsynced(BTreeSet<PathBuf>);
+
+impl Unsynced {
+    /// Notes that the name `path` has appeared or gone.
+    pub fn name(&mut self, path: &Path) {
+        self.0.insert(fs::parent(path).to_owned());
+    }
+
+    /// Notes a new file or directory, with its name.
+    pub fn file(&mut self, path: &Path) {
+        self.name(path);
+        self.0.insert(path.to_owned());
+    }
+
+    /// Notes `path` and everything below it.
+    pub fn tree(&mut self, path: &Path) -> Result<()> {
+        match Stat::of(path)?.map(|stat| stat.kind) {
+            Some(FileKind::File) => self.file(path),
+            Some(FileKind::Directory) => {
+                self.file(path);
+                fs::names(path)?.iter().try_for_each(|name| self.tree(&path.join(name)))?;
+            }
+            _ => self.name(path),
+        }
+        Ok(())
+    }
+
+    /// Creates a directory and those above it, noting each that is new.
+    pub fn create_directories(&mut self, path: &Path) -> Result<()> {
+        for ancestor in path.ancestors() {
+            if fs::exists(ancestor)? {
+                break;
+            }
+            self.name(ancestor);
+        }
+        fs::create_directories(path)
+    }
+
+    pub fn sync(&mut self) -> Result<()> {
+        let paths = std::mem::take(&mut self.0);
+        if paths.len() <= MOST_SINGLE_SYNCS {
+            return paths.par_iter().try_for_each(|path| sync(path));
+        }
+        let mut devices = BTreeSet::new();
+        for path in &paths {
+            if Stat::of(path)?.is_some_and(|stat| devices.insert(stat.device)) {
+                sync_file_system(path)?;
+            }
+        }
+        Ok(())
+    }
+}

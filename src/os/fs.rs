@@ -1,0 +1,131 @@
+//! Plain file operations whose errors name the path, and for which only "not found" means absent.
+
+use std::{
+    ffi::OsString,
+    fs::{self, File},
+    io::{self, Read},
+    os::unix::fs::{OpenOptionsExt, PermissionsExt},
+    path::{Component, Path, PathBuf},
+};
+
+use rustix::{
+    fs::{CWD, RenameFlags},
+    io::Errno,
+};
+
+use super::Stat;
+use crate::base::{Context, Result, optional};
+
+pub fn exists(path: impl AsRef<Path>) -> Result<bool> {
+    Ok(Stat::of(path)?.is_some())
+}
+
+pub fn read(path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
+    optional(fs::read(&path)).cannot("read", path)
+}
+
+/// Opens a file for reading. It refuses a symlink, and does not hang on a pipe.
+pub fn open_no_follow(path: &Path) -> io::Result<File> {
+    File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
+}
+
+pub fn read_no_follow(path: &Path) -> Result<Option<Vec<u8>>> {
+    let read = open_no_follow(path).and_then(|mut file| {
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).map(|_| bytes)
+    });
+    optional(read).cannot("read", path)
+}
+
+/// The names in a directory, sorted. A missing directory has none.
+pub fn names(directory: &Path) -> Result<Vec<OsString>> {
+    let Some(entries) = optional(fs::read_dir(directory)).cannot("list", directory)? else { return Ok(Vec::new()) };
+    let mut names =
+        entries.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>().cannot("list", directory)?;
+    names.sort();
+    Ok(names)
+}
+
+pub fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
+    fs::write(&path, bytes).cannot("write", path)
+}
+
+pub fn create_directories(path: impl AsRef<Path>) -> Result<()> {
+    fs::create_dir_all(&path).cannot("create", path)
+}
+
+pub fn remove_file(path: impl AsRef<Path>) -> Result<()> {
+    optional(fs::remove_file(&path)).map(drop).cannot("remove", path)
+}
+
+pub fn set_permissions(path: &Path, permissions: u32) -> Result<()> {
+    fs::set_permissions(path, fs::Permissions::from_mode(permissions)).cannot("set the permissions of", path)
+}
+
+/// Renames without ever replacing what is at `to`.
+pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
+    match rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+        // Network file systems lack the flag.
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => match optional(to.symlink_metadata())? {
+            Some(_) => Err(io::ErrorKind::AlreadyExists.into()),
+            None => fs::rename(from, to),
+        },
+        result => Ok(result?),
+    }
+}
+
+pub fn is_writable(path: &Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
+}
+
+/// The directory that holds `path`; the root holds itself.
+pub fn parent(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// `path` made absolute, with symlinks resolved as far as it exists.
+pub fn real_path(path: &Path) -> Result<PathBuf> {
+    let absolute = std::path::absolute(path).cannot("resolve", path)?;
+    for known in absolute.ancestors() {
+        if let Some(real) = optional(known.canonicalize()).cannot("resolve", known)? {
+            return Ok(normalize(&real.join(absolute.strip_prefix(known).unwrap_or(&absolute))));
+        }
+    }
+    Ok(absolute)
+}
+
+/// Resolves `.` and `..` without looking at the disk.
+pub fn normalize(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut normal, component| {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(normal.pop()),
+            other => normal.push(other),
+        }
+        normal
+    })
+}
+
+/// The way from the directory `from` to `to`, both absolute.
+pub fn relative(from: &Path, to: &Path) -> PathBuf {
+    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
+    from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
+}
+
+pub fn current_user() -> u32 {
+    static USER: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| rustix::process::geteuid().as_raw());
+    *USER
+}
+
+/// Bytes as a file name.
+pub fn name(bytes: &[u8]) -> &std::ffi::OsStr {
+    std::os::unix::ffi::OsStrExt::from_bytes(bytes)
+}
+
+pub fn is_readable(path: &Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::READ_OK).is_ok()
+}

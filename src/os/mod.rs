@@ -1,0 +1,16 @@
+//! Durable writes, file identity, reflinks, signals and processes. All platform code is here.
+
+pub mod child;
+pub mod copy;
+pub mod dir;
+pub mod durable;
+pub mod fault;
+pub mod fs;
+pub mod interrupt;
+pub mod mounts;
+pub mod process;
+pub mod remove;
+mod stat;
+pub mod users;
+
+pub use stat::{FileKind, Identity, Stamp, Stat, Time};

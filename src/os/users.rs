@@ -1,0 +1,160 @@
+//! Which processes point into a directory. Those that the system does not let us inspect block nothing.
+
+use std::{fmt, path::Path};
+
+use super::process::Status;
+
+const SHELLS: &[&str] = &["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "elvish"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    WorkingDirectory,
+    OpenFile,
+    Mapping,
+    Mount,
+}
+
+#[derive(Debug, Clone)]
+pub struct User {
+    pub process: Status,
+    pub how: Use,
+    /// The caller, or a shell waiting at its prompt: it points into the directory but is not working there.
+    pub is_idle: bool,
+}
+
+impl fmt::Display for User {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let how = match self.how {
+            Use::WorkingDirectory => "working directory",
+            Use::OpenFile => "open file",
+            Use::Mapping => "mapped file",
+            Use::Mount => "mount",
+        };
+        write!(f, "{} (pid {}, {how})", self.process.name, self.process.pid)
+    }
+}
+
+/// Every process that points into `directory`, an absolute path without symlinks.
+pub fn of(directory: &Path) -> Vec<User> {
+    let table: Vec<Status> = Status::all().into_iter().filter(|it| !it.is_kernel_thread && !it.has_exited).collect();
+    let find = |pid: u32| table.iter().find(|process| process.pid == pid);
+    let callers: Vec<&Status> = std::iter::successors(find(std::process::id()), |child| find(child.parent)).collect();
+    let is_idle = |process: &Status, how: Use| {
+        callers.iter().any(|caller| caller.pid == process.pid)
+            || (how == Use::WorkingDirectory && is_waiting_shell(process, &table))
+            || callers.iter().take(2).any(|caller| reads_output_of(process.pid, caller.pid))
+    };
+    let mut inspector = Inspector::new(directory);
+    let user = |process: &Status| {
+        inspector.how(process.pid).map(|how| User { process: process.clone(), how, is_idle: is_idle(process, how) })
+    };
+    table.iter().filter_map(user).collect()
+}
+
+/// The processes that are at work in `directory`.
+pub fn at_work_in(directory: &Path) -> Vec<User> {
+    of(directory).into_iter().filter(|user| !user.is_idle).collect()
+}
+
+/// A shell that runs no script and no command: it has its terminal to itself, or has no child and no arguments.
+fn is_waiting_shell(process: &Status, table: &[Status]) -> bool {
+    let arguments = std::fs::read(format!("/proc/{}/cmdline", process.pid)).unwrap_or_default();
+    let mut arguments = arguments.split(|&byte| byte == 0).skip(1).filter(|argument| !argument.is_empty());
+    let runs_script = arguments.next().is_some_and(|first| !first.starts_with(b"-") || first == b"-c");
+    SHELLS.contains(&process.name.trim_start_matches('-'))
+        && !runs_script
+        && (process.foreground == Some(process.group) || table.iter().all(|other| other.parent != process.pid))
+}
+
+/// Whether `reader` is the next command in `writer`'s pipeline, as `jq` is in `git wt release --json | jq`.
+fn reads_output_of(reader: u32, writer: u32) -> bool {
+    let descriptor = |pid: u32, number: u8| std::fs::read_link(format!("/proc/{pid}/fd/{number}")).ok();
+    descriptor(reader, 0).is_some_and(|input| {
+        input.to_string_lossy().starts_with("pipe:")
+            && [1, 2].iter().any(|&n| descriptor(writer, n).as_ref() == Some(&input))
+    })
+}
+
+#[cfg(target_os = "linux")]
+use linux::Inspector;
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::{
+        collections::HashSet,
+        fs,
+        os::unix::ffi::OsStrExt,
+        path::{Path, PathBuf},
+    };
+
+    use bstr::ByteSlice;
+
+    use super::Use;
+    use crate::os::mounts::Mounts;
+
+    pub struct Inspector<'a> {
+        directory: &'a Path,
+        /// How a file in the directory starts in a line of `maps`.
+        mapped: Vec<u8>,
+        mount_namespaces: HashSet<PathBuf>,
+    }
+
+    impl<'a> Inspector<'a> {
+        pub fn new(directory: &'a Path) -> Self {
+            let mapped = [b" ", &directory.as_os_str().as_bytes().replace("\n", r"\012")[..], b"/"].concat();
+            Self { directory, mapped, mount_namespaces: fs::read_link("/proc/self/ns/mnt").into_iter().collect() }
+        }
+
+        pub fn how(&mut self, pid: u32) -> Option<Use> {
+            let process = PathBuf::from(format!("/proc/{pid}"));
+            let points_in = |link: &Path| fs::read_link(link).is_ok_and(|target| target.starts_with(self.directory));
+            if fs::read_dir(process.join("fd")).ok()?.flatten().any(|entry| points_in(&entry.path())) {
+                Some(Use::OpenFile)
+            } else if fs::read(process.join("maps")).is_ok_and(|maps| maps.contains_str(&self.mapped)) {
+                Some(Use::Mapping)
+            } else if points_in(&process.join("cwd")) {
+                Some(Use::WorkingDirectory)
+            } else {
+                self.has_mounted(&process).filter(|&mounted| mounted).map(|_| Use::Mount)
+            }
+        }
+
+        /// Whether a container has mounted the directory. Each mount namespace is looked at once.
+        fn has_mounted(&mut self, process: &Path) -> Option<bool> {
+            if !self.mount_namespaces.insert(fs::read_link(process.join("ns/mnt")).ok()?) {
+                return None;
+            }
+            let ours = Mounts::ours().ok()?;
+            let home = ours.holding(self.directory)?;
+            let source = home.source.join(self.directory.strip_prefix(&home.point).ok()?);
+            let theirs = Mounts::parse(&fs::read(process.join("mountinfo")).ok()?);
+            Some(theirs.0.iter().any(|mount| mount.device == home.device && mount.source.starts_with(&source)))
+        }
+    }
+}
+
+/// What `lsof` says each process has open in the directory.
+#[cfg(not(target_os = "linux"))]
+struct Inspector(std::collections::HashMap<u32, Use>);
+
+#[cfg(not(target_os = "linux"))]
+impl Inspector {
+    fn new(directory: &Path) -> Self {
+        let listing = std::process::Command::new("lsof").args(["-nwF", "pfn"]).output();
+        let (mut uses, mut pid, mut how) = (std::collections::HashMap::new(), 0, Use::OpenFile);
+        for line in String::from_utf8_lossy(&listing.map(|listing| listing.stdout).unwrap_or_default()).lines() {
+            match line.split_at_checked(1) {
+                Some(("p", number)) => pid = number.parse().unwrap_or(0),
+                Some(("f", "cwd")) => how = Use::WorkingDirectory,
+                Some(("f", _)) => how = Use::OpenFile,
+                Some(("n", path)) if Path::new(path).starts_with(directory) => drop(uses.insert(pid, how)),
+                _ => {}
+            }
+        }
+        Self(uses)
+    }
+
+    fn how(&mut self, pid: u32) -> Option<Use> {
+        self.0.get(&pid).copied()
+    }
+}

@@ -1,0 +1,99 @@
+//! The one snapshot: a worktree's whole state, as its differences from a checkout of one tree.
+//!
+//! Its size and cost follow the work, not the repository. What git would track goes into git objects, byte for
+//! byte. Ignored, filtered and very large files go into the file store, where no push can publish them.
+
+mod capture;
+mod commit;
+mod materialize;
+
+use std::path::Path;
+
+pub use capture::Capture;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    base::{AbsPath, Context, Digest, RelPath, Result},
+    git::{
+        Head, ObjectId, Repo,
+        index::{Change, Index},
+    },
+    os::{FileKind, Stamp, Stat, Time, copy},
+    store::Store,
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub taken: Time,
+    pub head: Head,
+    pub tree: ObjectId,
+    /// How the index differs from `tree`, sorted by path.
+    pub staged: Vec<Change>,
+    /// How the disk differs from a checkout of the index, sorted by path.
+    pub files: Vec<Saved>,
+    /// The digest of the conversion rules under which all other files were what a checkout gives.
+    pub rules: Option<Digest>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Saved {
+    pub path: RelPath,
+    pub content: Content,
+    /// How the file looked when it was read.
+    pub stamp: Option<Stamp>,
+    pub is_ignored: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Content {
+    Absent,
+    Directory { permissions: u32 },
+    Symlink { target: AbsPath },
+    File { permissions: u32, bytes: Bytes },
+}
+
+/// Where a file's bytes are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Bytes {
+    Blob(ObjectId),
+    Stored(Digest),
+    /// What a checkout of its index entry gives.
+    CheckedOut,
+}
+
+impl Snapshot {
+    pub fn file(&self, path: &[u8]) -> Option<&Saved> {
+        self.files.binary_search_by(|saved| saved.path.as_bytes().cmp(path)).ok().map(|at| &self.files[at])
+    }
+
+    /// The index as it was. Entries that `previous` has too keep its stat data.
+    pub fn index(&self, repo: &Repo, previous: Option<&Index>) -> Result<Index> {
+        Ok(Index::of_tree(repo, self.tree, previous)?.with_changes(&self.staged))
+    }
+
+    /// Whether what is at `path` now is what `saved` holds, and the saved copy is still there.
+    pub fn holds(&self, repo: &Repo, store: &Store, saved: &Saved, path: &Path, stat: &Stat) -> Result<bool> {
+        let is_untouched = self.is_untouched(saved, stat);
+        Ok(match (&saved.content, stat.kind) {
+            (Content::Directory { .. }, FileKind::Directory) => true,
+            (Content::Symlink { target }, FileKind::Symlink) => path.read_link().cannot("read", path)? == **target,
+            (Content::File { bytes, .. }, FileKind::File) => match *bytes {
+                Bytes::Blob(id) => {
+                    repo.blob_size(id).is_ok()
+                        && (is_untouched || ObjectId::of_file(repo.hash_kind(), path, stat)? == id)
+                }
+                Bytes::Stored(digest) => {
+                    store.file_path(digest).is_file() && (is_untouched || copy::digest(path)? == digest)
+                }
+                Bytes::CheckedOut => is_untouched,
+            },
+            _ => false,
+        })
+    }
+
+    fn is_untouched(&self, saved: &Saved, stat: &Stat) -> bool {
+        saved.stamp == Some(stat.stamp()) && stat.changed.is_clearly_before(self.taken)
+    }
+}

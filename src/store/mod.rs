@@ -1,0 +1,167 @@
+//! Our state in `<common dir>/git-wt/`: records, markers, the log, the file store and locks.
+//!
+//! Opening the store creates nothing. [`Store::create`] does, for the commands that write.
+
+pub mod document;
+mod files;
+mod late;
+mod lock;
+pub mod log;
+mod name;
+mod record;
+
+use std::path::{Path, PathBuf};
+
+pub use lock::{Lock, is_locked};
+pub use name::{Name, Owner};
+pub use record::{Base, CheckedOut, Marker, Preparation, Record, State};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::{
+    base::{Context, Error, Result},
+    git::Location,
+    os::{FileKind, Stat, durable, fs},
+};
+
+/// The directories of the store.
+#[derive(Debug, Clone, Copy)]
+pub enum Area {
+    Records,
+    Operations,
+    Archive,
+    Files,
+    Leftovers,
+    Released,
+}
+
+impl Area {
+    const ALL: [Self; 6] =
+        [Self::Records, Self::Operations, Self::Archive, Self::Files, Self::Leftovers, Self::Released];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Records => "records",
+            Self::Operations => "operations",
+            Self::Archive => "archive",
+            Self::Files => "files",
+            Self::Leftovers => "leftovers",
+            Self::Released => "released",
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Identity {
+    repository: Uuid,
+}
+
+#[derive(Debug, Clone)]
+pub struct Store {
+    root: PathBuf,
+    location: Location,
+}
+
+impl Store {
+    pub fn open(location: &Location) -> Result<Self> {
+        let store = Self { root: location.common_dir.join("git-wt"), location: location.clone() };
+        for directory in [store.root.clone()].into_iter().chain(Area::ALL.map(|area| store.area(area))) {
+            refuse_unless_directory(&directory)?;
+        }
+        store.repository_id()?;
+        Ok(store)
+    }
+
+    pub fn exists(&self) -> Result<bool> {
+        fs::exists(self.identity_path())
+    }
+
+    /// The id that tells this repository from its clones, once anything has been stored.
+    pub fn repository_id(&self) -> Result<Option<Uuid>> {
+        Ok(document::read::<Identity>(&self.identity_path())?.map(|identity| identity.repository))
+    }
+
+    pub fn create(&self) -> Result<()> {
+        if self.exists()? && Area::ALL.iter().all(|&area| self.area(area).is_dir()) {
+            return Ok(());
+        }
+        fs::create_directories(&self.root)?;
+        let _lock = self.lock()?;
+        for area in Area::ALL {
+            self.create_directory(&self.area(area))?;
+        }
+        if !self.exists()? {
+            fs::set_permissions(&self.root, 0o700)?;
+            self.share(&self.root)?;
+            let identity = document::encode(&Identity { repository: Uuid::new_v4() })?;
+            durable::replace(&self.identity_path(), &self.root.join("identity.new"), identity.as_bytes())?;
+            self.share(&self.identity_path())?;
+        }
+        durable::sync(&self.root)?;
+        durable::sync(&self.location.common_dir)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn area(&self, area: Area) -> PathBuf {
+        self.root.join(area.name())
+    }
+
+    /// The directory of one thing in an area. A symlink in its place is refused.
+    pub fn directory(&self, area: Area, id: impl ToString) -> Result<PathBuf> {
+        let directory = self.area(area).join(id.to_string());
+        refuse_unless_directory(&directory).map(|()| directory)
+    }
+
+    /// Takes the repository-wide lock. It is never held across slow work or a child process.
+    pub fn lock(&self) -> Result<Lock> {
+        let path = self.root.join("lock");
+        let file = self.open_for_append(&path)?;
+        Lock::wait(file).cannot("lock", path)
+    }
+
+    pub fn create_directory(&self, path: &Path) -> Result<()> {
+        fs::create_directories(path)?;
+        self.share(path)
+    }
+
+    /// Opens a file for reading and appending, and creates it if need be.
+    pub fn open_for_append(&self, path: &Path) -> Result<std::fs::File> {
+        use std::os::unix::fs::OpenOptionsExt;
+        let mut options = std::fs::File::options();
+        let file = options.read(true).append(true).create(true).custom_flags(libc::O_NOFOLLOW).open(path);
+        file.cannot("open", path).and_then(|file| self.share(path).map(|()| file))
+    }
+
+    /// Gives a file or directory of ours the permissions that `core.sharedRepository` asks for.
+    pub fn share(&self, path: &Path) -> Result<()> {
+        let Some(shared) = self.location.config()?.shared_permissions() else { return Ok(()) };
+        let stat = Stat::required(path)?;
+        let added = if stat.is_directory() { 0o2000 | shared | (shared & 0o444) >> 2 } else { shared };
+        if stat.kind == FileKind::Symlink || stat.user != fs::current_user() || stat.permissions & added == added {
+            return Ok(());
+        }
+        fs::set_permissions(path, stat.permissions | added)
+    }
+
+    pub fn share_tree(&self, path: &Path) -> Result<()> {
+        if self.location.config()?.shared_permissions().is_some() && Stat::required(path)?.is_directory() {
+            fs::names(path)?.iter().try_for_each(|name| self.share_tree(&path.join(name)))?;
+        }
+        self.share(path)
+    }
+
+    fn identity_path(&self) -> PathBuf {
+        self.root.join("identity")
+    }
+}
+
+fn refuse_unless_directory(path: &Path) -> Result<()> {
+    match Stat::of(path)?.map(|stat| stat.kind) {
+        None | Some(FileKind::Directory) => Ok(()),
+        Some(FileKind::Symlink) => Err(Error::damaged(path, "it is a symlink, and none in the store is followed")),
+        Some(_) => Err(Error::damaged(path, "it is not a directory")),
+    }
+}

@@ -1,0 +1,94 @@
+//! Ignore rules, as a chain from a directory up to the repository-wide files.
+
+use std::{path::Path, sync::Arc};
+
+use bstr::ByteSlice;
+use gix_glob::pattern::Case;
+use gix_ignore::Search;
+
+use crate::{
+    base::{Context, RelPath, Result},
+    git::Location,
+    os::{FileKind, Stat, fs},
+};
+
+/// Patterns in gitignore syntax.
+pub struct Patterns {
+    search: Search,
+    case: Case,
+}
+
+impl Patterns {
+    pub fn parse(text: &[u8], case: Case) -> Result<Self> {
+        let mut search = Search::default();
+        search.add_patterns_buffer(text, "", None, Default::default()).cannot("parse", "ignore rules")?;
+        Ok(Self { search, case })
+    }
+
+    /// Whether the last pattern that matches `path` selects it, if any matches.
+    pub fn verdict(&self, path: &[u8], is_directory: bool) -> Option<bool> {
+        let found = self.search.pattern_matching_relative_path(path.as_bstr(), Some(is_directory), self.case)?;
+        Some(!found.pattern.is_negative())
+    }
+
+    /// Whether `path` or a directory above it is selected.
+    pub fn selects(&self, path: &RelPath, is_directory: bool) -> bool {
+        path.ancestors().any(|above| self.verdict(above, true) == Some(true))
+            || self.verdict(path.as_bytes(), is_directory) == Some(true)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &gix_glob::Pattern> {
+        self.search.patterns.iter().flat_map(|list| &list.patterns).map(|mapping| &mapping.pattern)
+    }
+}
+
+pub fn case_of(location: &Location) -> Result<Case> {
+    Ok(if location.config()?.flag("core.ignorecase", false)? { Case::Fold } else { Case::Sensitive })
+}
+
+/// The rules that hold inside one directory.
+pub struct Rules {
+    patterns: Patterns,
+    /// How much of a path from the root is the directory of `patterns`.
+    offset: usize,
+    weaker: Option<Arc<Rules>>,
+    /// Nothing below an ignored directory can be taken back.
+    ignores_all: bool,
+}
+
+impl Rules {
+    /// The rules at the root of the worktree `root`.
+    pub fn at_root(location: &Location, root: &Path) -> Result<Arc<Self>> {
+        let case = case_of(location)?;
+        let personal = location.config()?.user_file("core.excludesfile", "ignore").map(|file| root.join(file));
+        let mut weaker = None;
+        for file in personal.into_iter().chain([location.common_dir.join("info/exclude")]) {
+            // Like git, go on without a file that cannot be read. That can only make more count as work.
+            let patterns = Patterns::parse(&fs::read(file).ok().flatten().unwrap_or_default(), case)?;
+            weaker = Some(Arc::new(Self { patterns, offset: 0, weaker, ignores_all: false }));
+        }
+        let patterns = Patterns::parse(&own_file(root)?.unwrap_or_default(), case)?;
+        Ok(Arc::new(Self { patterns, offset: 0, weaker, ignores_all: false }))
+    }
+
+    /// The rules inside `directory`, a child of the one that these are for.
+    pub fn enter(self: &Arc<Self>, root: &Path, directory: &RelPath) -> Result<Arc<Self>> {
+        let ignores_all = self.ignores(directory, true);
+        let text = if ignores_all { Some(Vec::new()) } else { own_file(&root.join(directory))? };
+        let Some(text) = text else { return Ok(self.clone()) };
+        let (patterns, offset) = (Patterns::parse(&text, self.patterns.case)?, directory.as_bytes().len() + 1);
+        Ok(Arc::new(Self { patterns, offset, weaker: Some(self.clone()), ignores_all }))
+    }
+
+    pub fn ignores(&self, path: &RelPath, is_directory: bool) -> bool {
+        let mut chain = std::iter::successors(Some(self), |rules| rules.weaker.as_deref());
+        let verdict = |rules: &Self| rules.patterns.verdict(&path.as_bytes()[rules.offset..], is_directory);
+        self.ignores_all || chain.find_map(verdict).unwrap_or(false)
+    }
+}
+
+/// git does not follow a `.gitignore` that is a symlink.
+fn own_file(directory: &Path) -> Result<Option<Vec<u8>>> {
+    let file = directory.join(".gitignore");
+    if Stat::of(&file)?.is_some_and(|stat| stat.kind == FileKind::File) { fs::read(file) } else { Ok(None) }
+}

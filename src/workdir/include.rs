@@ -1,0 +1,89 @@
+//! `.worktreeinclude`: the ignored files of the main worktree that every new worktree gets a copy of.
+
+use std::{path::Path, sync::Arc};
+
+use bstr::ByteSlice;
+use gix_glob::pattern::Mode;
+use rayon::prelude::*;
+
+use super::ignore::{Patterns, Rules, case_of};
+use crate::{
+    base::{Context, RelPath, Result},
+    git::{Repo, index::Index},
+    os::{FileKind, Stat, copy, dir::Dir, fs, interrupt},
+};
+
+/// The files in the worktree of `main` that its `.worktreeinclude` names and that git ignores.
+pub fn find(main: &Repo, root: &Path) -> Result<Vec<RelPath>> {
+    let Some(text) = fs::read(root.join(".worktreeinclude"))? else { return Ok(Vec::new()) };
+    let wanted = Patterns::parse(&text, case_of(&main.location)?)?;
+    let mut paths =
+        Search { root, wanted }.below(&RelPath::default(), &Rules::at_root(&main.location, root)?, false)?;
+    let index = Index::read(main, &main.location.git_dir.join("index"))?;
+    paths.retain(|path| index.position(path.as_bytes()).is_none());
+    paths.sort();
+    Ok(paths)
+}
+
+/// Copies `paths`, and returns those copied. It overwrites nothing, and writes through no link.
+pub fn copy<'a>(from: &Path, to: &Path, paths: &'a [RelPath]) -> Result<Vec<&'a RelPath>> {
+    let copy_one = |path: &'a RelPath| -> Result<Option<&'a RelPath>> {
+        interrupt::check()?;
+        for above in path.ancestors() {
+            if Stat::of(to.join(fs::name(above)))?.is_some_and(|stat| !stat.is_directory()) {
+                return Ok(None);
+            }
+        }
+        let (source, target) = (from.join(path), to.join(path));
+        let Some(stat) = Stat::of(&source)?.filter(|_| !target.is_symlink() && !target.exists()) else {
+            return Ok(None);
+        };
+        fs::create_directories(fs::parent(&target))?;
+        if stat.kind == FileKind::Symlink { copy::symlink(&source, &target) } else { copy::file(&source, &target) }
+            .map(|()| Some(path))
+    };
+    paths.par_iter().map(copy_one).filter_map(Result::transpose).collect()
+}
+
+struct Search<'a> {
+    root: &'a Path,
+    wanted: Patterns,
+}
+
+impl Search<'_> {
+    fn below(&self, directory: &RelPath, rules: &Arc<Rules>, all_wanted: bool) -> Result<Vec<RelPath>> {
+        let path = self.root.join(directory);
+        let children = match Dir::open(&path).and_then(|open| open.kinds()) {
+            // Containers leave directories that only root can list. What is asked for by name must be readable.
+            Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied && !all_wanted => Vec::new(),
+            listed => listed.cannot("list", &path)?,
+        };
+        if !directory.is_root() && children.iter().any(|(name, _)| name == b".git") {
+            return Ok(Vec::new());
+        }
+        let visit = |(name, kind): (Vec<u8>, FileKind)| -> Result<Vec<RelPath>> {
+            let (child, is_directory) = (directory.join(&name), kind == FileKind::Directory);
+            let is_wanted = all_wanted || self.wanted.verdict(child.as_bytes(), is_directory) == Some(true);
+            match kind {
+                _ if name == b".git" => Ok(Vec::new()),
+                FileKind::Directory if is_wanted || self.could_match_below(&child) => {
+                    self.below(&child, &rules.enter(self.root, &child)?, is_wanted)
+                }
+                FileKind::File | FileKind::Symlink if is_wanted && rules.ignores(&child, false) => Ok(vec![child]),
+                _ => Ok(Vec::new()),
+            }
+        };
+        Ok(children.into_par_iter().map(visit).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// False only if every pattern is anchored somewhere else.
+    fn could_match_below(&self, directory: &RelPath) -> bool {
+        let prefix = [directory.as_bytes(), b"/"].concat().to_ascii_lowercase();
+        self.wanted.iter().filter(|pattern| !pattern.is_negative()).any(|pattern| {
+            let literal = pattern.text[..pattern.first_wildcard_pos.unwrap_or(pattern.text.len())].to_ascii_lowercase();
+            let is_anchored = pattern.mode.contains(Mode::ABSOLUTE) || !pattern.mode.contains(Mode::NO_SUB_DIR);
+            let goes_on = pattern.text[literal.len()..].contains_str("/");
+            !is_anchored || literal.starts_with(&prefix) || (goes_on && prefix.starts_with(&literal))
+        })
+    }
+}

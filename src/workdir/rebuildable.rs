@@ -1,0 +1,181 @@
+//! Which ignored content a tool can make again. Only evidence counts: all the rest is precious.
+
+use std::{
+    cell::RefCell,
+    collections::{HashMap, HashSet},
+    path::Path,
+};
+
+use bstr::ByteSlice;
+
+use super::{
+    Found,
+    ignore::{Patterns, case_of},
+};
+use crate::{
+    base::{RelPath, Result},
+    git::Location,
+    os::{FileKind, Stat, dir::Dir, fs},
+};
+
+const CACHEDIR_SIGNATURE: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
+
+/// How far into an ignored directory rebuildable parts are looked for, as in `packages/old/node_modules`.
+const MOST_DEPTH: usize = 3;
+
+#[derive(Debug, Default)]
+pub struct Classes {
+    /// Each with the evidence for it.
+    pub rebuildable: Vec<(Found, &'static str)>,
+    pub precious: Vec<Found>,
+}
+
+impl Classes {
+    /// Sorts the `ignored` content of the worktree `root`. `disposable` are the `wt.disposable` patterns.
+    pub fn of(location: &Location, root: &Path, ignored: &[Found], disposable: &[&[u8]]) -> Result<Self> {
+        let classifier = Classifier {
+            root,
+            disposable: Patterns::parse(&disposable.join(&b'\n'), case_of(location)?)?,
+            scripts: RefCell::default(),
+        };
+        let mut classes = Self::default();
+        ignored.iter().try_for_each(|found| classifier.sort(found, 0, &mut classes))?;
+        Ok(classes)
+    }
+}
+
+/// Whether a directory with these `names` in it is a repository, bare or not.
+pub fn is_repository<'a>(names: impl Iterator<Item = &'a [u8]> + Clone) -> bool {
+    let has = |wanted: &str| names.clone().any(|name| name == wanted.as_bytes());
+    has(".git") || has(".hg") || has(".jj") || (has("HEAD") && has("objects") && has("refs"))
+}
+
+struct Classifier<'a> {
+    root: &'a Path,
+    disposable: Patterns,
+    /// The installed scripts of each virtual environment met so far.
+    scripts: RefCell<HashMap<RelPath, HashSet<Vec<u8>>>>,
+}
+
+impl Classifier<'_> {
+    fn sort(&self, found: &Found, depth: usize, classes: &mut Classes) -> Result<()> {
+        if let Some(evidence) = self.evidence(found)? {
+            classes.rebuildable.push((found.clone(), evidence));
+            return Ok(());
+        }
+        let mut inside = Classes::default();
+        let children =
+            if found.stat.is_directory() && depth < MOST_DEPTH { self.children(&found.path)? } else { Vec::new() };
+        if !is_repository(children.iter().map(|child| child.path.name())) {
+            children.iter().try_for_each(|child| self.sort(child, depth + 1, &mut inside))?;
+        }
+        match inside.rebuildable.first() {
+            None => classes.precious.push(found.clone()),
+            Some(&(_, evidence)) if inside.precious.is_empty() => classes.rebuildable.push((found.clone(), evidence)),
+            Some(_) => {
+                classes.rebuildable.extend(inside.rebuildable);
+                classes.precious.extend(inside.precious);
+            }
+        }
+        Ok(())
+    }
+
+    /// What is in `directory`, or nothing if it is too large or cannot be read: then it is saved whole.
+    fn children(&self, directory: &RelPath) -> Result<Vec<Found>> {
+        const MOST_CHILDREN: usize = 500;
+        let path = self.root.join(directory);
+        let Ok(listing) = Dir::open(&path).and_then(|open| open.kinds()) else { return Ok(Vec::new()) };
+        if listing.len() > MOST_CHILDREN && directory.name() != b"__pycache__" {
+            return Ok(Vec::new());
+        }
+        let child = |(name, _): (Vec<u8>, _)| {
+            let path = directory.join(name);
+            Stat::of(self.root.join(&path)).map(|stat| Some(Found { stat: stat?, path })).transpose()
+        };
+        listing.into_iter().filter_map(child).collect()
+    }
+
+    fn evidence(&self, found: &Found) -> Result<Option<&'static str>> {
+        let (name, path) = (found.path.name(), self.root.join(&found.path));
+        let is_directory = found.stat.is_directory();
+        let beside = |file: &str| fs::parent(&path).join(file).is_file();
+        Ok(if name == b".git" {
+            None
+        } else if self.disposable.selects(&found.path, is_directory) {
+            Some("wt.disposable")
+        } else if name == b"node_modules" && found.stat.kind != FileKind::File && beside("package.json") {
+            Some("node_modules beside a package.json")
+        } else if name.ends_with(b".pyc") && found.path.parent().name() == b"__pycache__" {
+            Some("Python bytecode")
+        } else if is_directory && has_cache_tag(&path) && !path.join("pyvenv.cfg").exists() {
+            Some("CACHEDIR.TAG")
+        } else {
+            self.is_made_by_venv(found)?.then_some("part of a Python virtual environment")
+        })
+    }
+
+    /// A virtual environment can be made on top of sources, so only its own parts count.
+    fn is_made_by_venv(&self, found: &Found) -> Result<bool> {
+        let (name, parent) = (found.path.name(), found.path.parent());
+        let is_venv = |directory: &RelPath| self.root.join(directory).join("pyvenv.cfg").is_file();
+        let is_versioned = |prefix: &str| {
+            name.strip_prefix(prefix.as_bytes())
+                .is_some_and(|rest| rest.iter().all(|byte| b"0123456789.t".contains(byte)))
+        };
+        let own_files = ["pyvenv.cfg", "lib64", "include", "CACHEDIR.TAG", ".gitignore", ".lock"];
+        if own_files.iter().any(|file| file.as_bytes() == name) && is_venv(&parent) {
+            let path = self.root.join(&found.path);
+            return Ok(match name {
+                _ if found.stat.is_directory() => fs::names(&path)?.is_empty(),
+                b".gitignore" => {
+                    fs::read(path)?.unwrap_or_default().lines().all(|it| it == b"*" || it.starts_with(b"#"))
+                }
+                _ => true,
+            });
+        }
+        let venv = parent.parent();
+        Ok(match parent.name() {
+            b"lib" | b"lib64" | b"include" => {
+                (is_versioned("python") || is_versioned("pypy") || name == b"site") && is_venv(&venv)
+            }
+            b"bin" if is_venv(&venv) => {
+                let activators = ["", ".bat", ".csh", ".fish", ".nu", ".ps1", "_this.py"];
+                let rest = name.to_ascii_lowercase().strip_prefix(b"activate").map(<[u8]>::to_vec);
+                is_versioned("python")
+                    || rest.is_some_and(|rest| activators.iter().any(|suffix| suffix.as_bytes() == rest))
+                    || [&b"deactivate.bat"[..], b"pydoc.bat", "𝜋thon".as_bytes()].contains(&name)
+                    || self.is_installed_script(venv, name)?
+            }
+            _ => false,
+        })
+    }
+
+    fn is_installed_script(&self, venv: RelPath, name: &[u8]) -> Result<bool> {
+        let mut scripts = self.scripts.borrow_mut();
+        if !scripts.contains_key(&venv) {
+            scripts.insert(venv.clone(), installed_scripts(&self.root.join(&venv))?);
+        }
+        Ok(scripts[&venv].contains(name))
+    }
+}
+
+fn has_cache_tag(directory: &Path) -> bool {
+    fs::read_no_follow(&directory.join("CACHEDIR.TAG"))
+        .ok()
+        .flatten()
+        .is_some_and(|tag| tag.starts_with(CACHEDIR_SIGNATURE))
+}
+
+/// The files in `bin` that the packages installed in `venv` list as theirs.
+fn installed_scripts(venv: &Path) -> Result<HashSet<Vec<u8>>> {
+    let mut scripts = HashSet::new();
+    for version in fs::names(&venv.join("lib"))? {
+        let packages = venv.join("lib").join(version).join("site-packages");
+        for package in fs::names(&packages)?.iter().filter(|name| name.as_encoded_bytes().ends_with(b".dist-info")) {
+            let record = fs::read(packages.join(package).join("RECORD"))?.unwrap_or_default();
+            let listed = record.lines().filter_map(|line| line.strip_prefix(b"../../../bin/")?.split_str(",").next());
+            scripts.extend(listed.map(<[u8]>::to_vec));
+        }
+    }
+    Ok(scripts)
+}

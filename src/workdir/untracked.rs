@@ -1,0 +1,85 @@
+//! Sorting what the index does not have into untracked and ignored.
+
+use std::{collections::HashMap, path::Path, sync::Arc};
+
+use rayon::prelude::*;
+
+use super::{Found, ignore::Rules};
+use crate::{
+    base::{Context, RelPath, Result},
+    git::Location,
+    os::{FileKind, dir::Dir},
+};
+
+#[derive(Default)]
+pub struct Untracked {
+    /// Files and symlinks.
+    pub files: Vec<Found>,
+    /// Nested repositories, which are never entered.
+    pub repositories: Vec<Found>,
+    /// The directories that hold them, and empty ones.
+    pub directories: Vec<Found>,
+    /// Ignored files, and whole directories in which everything is ignored.
+    pub ignored: Vec<Found>,
+}
+
+impl Untracked {
+    pub fn sort(location: &Location, root: &Path, extras: Vec<Found>) -> Result<Self> {
+        if extras.is_empty() {
+            return Ok(Self::default());
+        }
+        let mut rules = HashMap::from([(RelPath::default(), Rules::at_root(location, root)?)]);
+        for directory in extras.iter().flat_map(|extra| extra.path.ancestors()) {
+            if !rules.contains_key(directory) {
+                let directory = RelPath::new(directory);
+                let inside = rules[&directory.parent()].enter(root, &directory)?;
+                rules.insert(directory, inside);
+            }
+        }
+        let parts = extras.into_par_iter().map(|extra| Self::of(root, &rules[&extra.path.parent()], extra));
+        let mut all = parts.try_reduce(Self::default, Self::merge)?;
+        for list in [&mut all.files, &mut all.repositories, &mut all.directories, &mut all.ignored] {
+            list.sort_by(|a, b| a.path.cmp(&b.path));
+        }
+        Ok(all)
+    }
+
+    fn of(root: &Path, rules: &Arc<Rules>, found: Found) -> Result<Self> {
+        let mut sorted = Self::default();
+        match found.stat.kind {
+            FileKind::Special => {}
+            // git passes over a `.git` anywhere, so it is as invisible as ignored content, and as precious.
+            _ if found.path.name() == b".git" || rules.ignores(&found.path, found.stat.is_directory()) => {
+                sorted.ignored.push(found);
+            }
+            FileKind::File | FileKind::Symlink => sorted.files.push(found),
+            FileKind::Directory => return Self::of_directory(root, rules, found),
+        }
+        Ok(sorted)
+    }
+
+    fn of_directory(root: &Path, rules: &Arc<Rules>, directory: Found) -> Result<Self> {
+        let path = root.join(&directory.path);
+        let children = Dir::open(&path).and_then(|open| open.entries()).cannot("list", &path)?;
+        if children.iter().any(|(name, _)| name == b".git") {
+            return Ok(Self { repositories: vec![directory], ..Self::default() });
+        }
+        let rules = rules.enter(root, &directory.path)?;
+        let child =
+            |(name, stat): (Vec<u8>, _)| Self::of(root, &rules, Found { path: directory.path.join(name), stat });
+        let mut inside = children.into_par_iter().map(child).try_reduce(Self::default, Self::merge)?;
+        if inside.files.is_empty() && inside.repositories.is_empty() && !inside.ignored.is_empty() {
+            return Ok(Self { ignored: vec![directory], ..Self::default() });
+        }
+        inside.directories.push(directory);
+        Ok(inside)
+    }
+
+    fn merge(mut self, other: Self) -> Result<Self> {
+        self.files.extend(other.files);
+        self.repositories.extend(other.repositories);
+        self.directories.extend(other.directories);
+        self.ignored.extend(other.ignored);
+        Ok(self)
+    }
+}
