@@ -9,6 +9,13 @@ use crate::{
     store::Name,
 };
 
+const EXAMPLES: &str = r#"Examples:
+  Start a task, and go there:
+      $ dir=$(git wt acquire fix-login) && cd "$dir"
+
+  Look at an older commit, without a branch:
+      $ git wt acquire --detach --base HEAD~1 yesterday"#;
+
 /// Print the path of a ready worktree, creating it if need be
 ///
 /// The worktree is on a new branch <name> from trunk. If a branch of that name exists, here or on one remote, it is
@@ -19,6 +26,7 @@ use crate::{
 /// initialised here, and the post-checkout hook runs. If one of the last two fails, the worktree is kept, the exit
 /// status is 4, and repeating the command tries again.
 #[derive(clap::Args)]
+#[command(after_long_help = EXAMPLES)]
 pub struct Args {
     /// The name of the task; without one, a name is made up
     #[arg(value_name = "name")]

@@ -18,6 +18,13 @@ use crate::{
     store::State,
 };
 
+const EXAMPLES: &str = "Examples:
+  See what every worktree holds:
+      $ git wt list
+
+  Give a script the names and paths alone:
+      $ git wt list --no-status --porcelain -z";
+
 /// List the worktrees
 ///
 /// Worktrees that git wt does not manage are listed too, as main or unmanaged. A star marks the current one.
@@ -25,6 +32,7 @@ use crate::{
 /// CHANGES counts staged (+), modified (~), untracked (?) and conflicted (!) paths. TRUNK counts the commits ahead
 /// of trunk and behind it, and says merged if trunk has all of a task's commits, by ancestry, squash or rebase.
 #[derive(clap::Args, Default)]
+#[command(after_long_help = EXAMPLES)]
 pub struct Args {
     /// Look at no files and no history
     #[arg(long)]

@@ -19,6 +19,13 @@ use console::Console;
 use respond::Call;
 
 /// A worktree for each task, taken back without ever losing work
+///
+/// `git wt acquire` gives a task its own worktree and branch, and `git wt release` takes it back. Whatever a command
+/// removes or overwrites, and cannot be rebuilt, is saved first, and `git wt undo` brings it back. After a crash,
+/// `git wt recover` gives the state before or the state after.
+///
+/// Stock git sees ordinary worktrees, branches and commits. A <name> may be left out inside that worktree, and may
+/// also be its path or the branch that it has checked out. Without a command, the worktrees are listed.
 #[derive(Parser)]
 #[command(name = "git-wt", bin_name = "git wt", version, args_override_self = true, max_term_width = 100)]
 struct Cli {

@@ -10,8 +10,14 @@ use crate::{
     journal::{Outcome, Session},
 };
 
+const EXAMPLES: &str = r#"Examples:
+  Run git in a task's worktree:
+      $ git wt acquire fix-login
+      $ git -C "$(git wt path fix-login)" status"#;
+
 /// Print the path of a worktree
 #[derive(clap::Args)]
+#[command(after_long_help = EXAMPLES)]
 pub struct Args {
     /// A name, a path or a checked-out branch; by default the current worktree
     #[arg(value_name = "name")]

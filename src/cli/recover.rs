@@ -14,6 +14,11 @@ use crate::{
     },
 };
 
+const EXAMPLES: &str = "Examples:
+  After a crash, look first and then settle:
+      $ git wt recover --dry-run
+      $ git wt recover";
+
 /// Settle every interrupted operation
 ///
 /// An operation that had not reached its commit point is rolled back, and one that had is finished. If a target is
@@ -23,6 +28,7 @@ use crate::{
 /// It also waits for background deletion and finishes it, and after a reboot verifies the checkouts that may not have
 /// reached the disk. Other commands settle an interrupted operation themselves if they need what it holds.
 #[derive(clap::Args)]
+#[command(after_long_help = EXAMPLES)]
 pub struct Args {
     /// Show each operation's request, its phase and what would be done, and write nothing
     #[arg(short = 'n', long)]

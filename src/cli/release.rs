@@ -5,6 +5,12 @@ use crate::{
     journal::{Mode, Outcome, Session},
 };
 
+const EXAMPLES: &str = r#"Examples:
+  Preview a release, then drop a task with its unfinished work saved:
+      $ echo draft > "$(git wt acquire fix-login)/notes.txt"
+      $ git wt release --force --dry-run fix-login
+      $ git wt release --force fix-login"#;
+
 /// Take worktrees back, saving whatever cannot be rebuilt
 ///
 /// It refuses, and lists every blocker, if a worktree has uncommitted or hidden edits, untracked files or a git
@@ -15,6 +21,7 @@ use crate::{
 /// brings them back. Rebuildable content is deleted in the background. The branch stays, unless git wt created it
 /// and it is merged or never changed.
 #[derive(clap::Args)]
+#[command(after_long_help = EXAMPLES)]
 pub struct Args {
     /// Names, paths or checked-out branches; by default the current worktree
     #[arg(value_name = "name")]

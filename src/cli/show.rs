@@ -13,8 +13,14 @@ use crate::{
     journal::{Outcome, Session},
 };
 
+const EXAMPLES: &str = "Examples:
+  Ask what stands between a task and its release:
+      $ git wt acquire fix-login
+      $ git wt show fix-login";
+
 /// Show one worktree in full, with what would block its release
 #[derive(clap::Args)]
+#[command(after_long_help = EXAMPLES)]
 pub struct Args {
     /// A name, a path or a checked-out branch; by default the current worktree
     #[arg(value_name = "name")]

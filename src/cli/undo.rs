@@ -9,12 +9,19 @@ use crate::{
     undo::{self, Undone},
 };
 
+const EXAMPLES: &str = "Examples:
+  Take back a release:
+      $ git wt acquire fix-login
+      $ git wt release fix-login
+      $ git wt undo";
+
 /// Reverse an operation
 ///
 /// A released worktree comes back as it was: files, modes, the index with its stages and flags, HEAD, the branch and
 /// a git command in progress. Only what was rebuildable does not. Nothing is overwritten: if its name, path or branch
 /// has been taken since, the command refuses and shows a way round.
 #[derive(clap::Args)]
+#[command(after_long_help = EXAMPLES)]
 pub struct Args {
     /// The id of the operation, or its first digits
     ///

@@ -23,7 +23,9 @@ pub fn run(Bench { repo, runs, .. }: &Bench) -> Result<Vec<Row>> {
 
     let ours = |_: &str| {
         let (sample, json) = time(&mut repo.git(&["wt", "list", "--json"]))?;
-        verify_listed(&serde_json::from_str::<Value>(&json)?["result"]["worktrees"], &worktrees)?;
+        let listing: Value = serde_json::from_str(&json)?;
+        let entries = verify_listed(&listing["result"]["worktrees"], &worktrees)?;
+        verify_edited(entries.iter().filter(|entry| entry["changes"]["modified"] == 1).count())?;
         Ok(sample)
     };
     let worktrunk = |_: &str| {
