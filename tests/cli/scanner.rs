@@ -44,9 +44,10 @@ fn step() -> impl Strategy<Value = String> {
     prop_oneof![
         6 => on_path(&["clear %; echo one >%", "clear %; echo two >%"]),
         4 => ignore_rule(),
-        2 => on_path(&["clear %", "directory %", "clear %; ln -s a %", "chmod +x %", "touch -c %"]),
+        2 => on_path(&["clear %", "directory %", "clear %; ln -s src %", "chmod +x %", "touch -c %"]),
         2 => on_path(&["git add -f %", "git add -N %", "git rm -r --cached %"]),
-        1 => on_path(&["directory %; git init %"]),
+        // git overlooks a repository at a path that the index has entries for. The scanner must not: it is work.
+        1 => on_path(&["directory %; git rm -rf --cached %; git init %"]),
         2 => select(&["git add -A", "git add -A; git commit -m step"]).prop_map(String::from),
     ]
 }

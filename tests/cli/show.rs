@@ -26,10 +26,9 @@ fn sorts_files_by_what_happened_to_them() {
 #[test]
 fn has_every_field_that_list_has() {
     let repo = Sandbox::new();
-    let task = repo.acquire("task");
-    task.plant("dirty");
+    repo.acquire("task").plant("dirty");
 
-    let shown = task.join("src").wt("show").result();
+    let shown = repo.wt("show task").result();
 
     for (field, value) in repo.listed("task").unwrap().as_object().unwrap() {
         assert_eq!(&shown[field], value, "{field}");

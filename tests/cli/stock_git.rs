@@ -11,9 +11,8 @@ fn the_stash_the_config_and_other_worktrees_are_never_touched() {
     let shared = || repo.sh("git stash list --format=%H; cat .git/config; git status --porcelain --ignored");
     let before = (shared(), theirs.fingerprint());
 
-    let task = repo.acquire("task");
-    task.plant("dirty");
-    repo.assert_round_trip(&task, "--force task");
+    repo.acquire("task").plant("dirty");
+    repo.sh("git wt release --force task; git wt undo; git wt recover");
 
     assert_eq!(shared(), before.0);
     before.1.assert_same(&theirs.fingerprint());
@@ -155,7 +154,7 @@ fn closing_a_worktree_that_mv_moved_takes_force_and_saves_its_commits_and_index(
     let before = moved.contents();
 
     assert_eq!(repo.listed("task").unwrap()["state"], "missing");
-    assert_eq!(repo.wt("release task").blockers(exit::REFUSED), ["worktree-missing"]);
+    assert_eq!(repo.wt("release task").blockers(exit::REFUSED), ["uncommitted-changes", "worktree-missing"]);
     repo.wt("release --force task").ok();
 
     assert_eq!(repo.listed("task"), None);

@@ -55,6 +55,15 @@ fn brings_back_paths_whose_type_changed() {
 }
 
 #[test]
+fn brings_back_a_repository_that_replaced_a_tracked_file() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.sh("rm README.md; git init README.md; git -C README.md commit --allow-empty -m mine");
+
+    repo.assert_round_trip(&task, "--force task");
+}
+
+#[test]
 fn brings_back_a_branch_without_commits() {
     let repo = Sandbox::new();
     let task = repo.acquire("task");

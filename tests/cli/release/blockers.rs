@@ -70,7 +70,7 @@ fn an_operation_blocks_and_can_go_on_after_undo(start: &str, finish: &str) {
     let task = repo.acquire("task");
     task.plant("diverged");
     task.shell(start).run();
-    task.git("checkout HEAD -- .");
+    task.git("read-tree --reset -u HEAD");
     assert_eq!(task.git("status --porcelain"), "");
 
     assert_blocked(&repo, &task, "task", "operation-in-progress");

@@ -14,7 +14,7 @@ const ASK_GIT: &str = "
     export GIT_OPTIONAL_LOCKS=0
     git rev-parse --absolute-git-dir
     git ls-files --stage -v
-    git status --porcelain=v2 --branch --no-ahead-behind --untracked-files=all --ignore-submodules=none
+    git -c core.fsmonitor=false status --porcelain=v2 --branch --no-ahead-behind -uall --ignore-submodules=none
     git for-each-ref refs/worktree refs/bisect refs/rewritten";
 
 /// How the names begin under which an admin directory keeps operations in progress and settings.

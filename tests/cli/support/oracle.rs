@@ -48,7 +48,8 @@ impl Dir {
             "exec 2>&1
             git fsck --no-dangling --no-progress
             git worktree prune --dry-run --verbose
-            git worktree repair
+            # With a separate git dir, repair takes the main worktree for a linked one that has lost its link.
+            git worktree repair 2>&1 | sed '/[.]git.gitdir$/d'
             git worktree list --porcelain | sed -n -e /^locked/p -e /^prunable/p
             find \"$(git rev-parse --git-common-dir)\" -name git-wt ! -path '*/refs/*' -prune -o -name '*.lock' -print",
         );

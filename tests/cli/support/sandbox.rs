@@ -16,6 +16,8 @@ const GIT_CONFIG: &str = "\
     templateDir =
 [core]
     editor = true
+[advice]
+    sparseIndexExpanded = false
 [maintenance]
     auto = false
 [protocol \"file\"]
