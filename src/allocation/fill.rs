@@ -14,7 +14,7 @@ use crate::{
     },
     journal::{Effect, Session},
     os::{Stat, dir::default_permissions, fs, mounts::Mounts, process::Boot, remove, users},
-    workdir::{Conversions, checkout},
+    workdir::{Conversions, Listings, checkout},
 };
 
 pub struct Filled {
@@ -26,23 +26,34 @@ pub struct Filled {
 /// Creates `root`, the worktree of `staged`, as a checkout of `commit`, and writes its index.
 pub fn fill(session: &Session, staged: &Repo, root: &Path, commit: ObjectId) -> Result<Filled> {
     let location = &staged.location;
-    if checkout::needs_git(&session.repo)? {
-        fs::create_directories(root)?;
+    let by_git = checkout::needs_git(&session.repo)?.then_some(commit);
+    let tree = staged.tree_of(Some(commit))?;
+    if let Some((spare, examined)) = take_spare(session, root)? {
+        examined.listings.write(&location.git_dir)?;
+        let rules = update(session, staged, root, tree, by_git, &spare, examined);
+        spare.forget()?;
+        match rules {
+            // A partial clone can lack even the trees that say what differs.
+            Err(_) if by_git.is_some() => {
+                [root, &location.git_dir.join("index")].into_iter().try_for_each(remove::tree)?
+            }
+            rules => return Ok(Filled { from_spare: true, rules: rules? }),
+        }
+    }
+    fs::create_directories(root)?;
+    if by_git.is_some() {
         checkout::with_git(location, commit)?;
         let index = Index::read(staged, &location.git_dir.join("index"))?;
         return Ok(Filled { from_spare: false, rules: Conversions::load(staged, root, &index, [].iter())?.digest });
     }
-    let tree = staged.tree_of(Some(commit))?;
-    if let Some((spare, examined)) = take_spare(session, root)? {
-        let rules = update(session, staged, root, tree, &spare, examined);
-        spare.forget()?;
-        return Ok(Filled { from_spare: true, rules: rules? });
-    }
-    fs::create_directories(root)?;
     let mut index = Index::of_tree(staged, tree, None)?;
     let conversions = Conversions::load(staged, root, &index, [].iter())?;
     let all: Vec<usize> = (0..index.entries().len()).collect();
     checkout::write(location, root, &mut index, &all, &conversions, session.reporter)?;
+    // A filter may have left files of its own.
+    if !conversions.has_filters {
+        Listings::of_fresh_checkout(root, &index).write(&location.git_dir)?;
+    }
     Ok(Filled { from_spare: false, rules: conversions.digest })
 }
 
@@ -83,6 +94,7 @@ fn update(
     staged: &Repo,
     root: &Path,
     tree: ObjectId,
+    by_git: Option<ObjectId>,
     spare: &Held,
     examined: Examined,
 ) -> Result<Option<Digest>> {
@@ -92,7 +104,7 @@ fn update(
             && spare.leftover.checkout.as_ref().is_some_and(|it| it.boot == *Boot::current())
     };
     reset_permissions(root)?;
-    if stale.is_empty() && old.is_plain && old.is_exactly(tree) {
+    if by_git.is_none() && stale.is_empty() && old.is_plain && old.is_exactly(tree) {
         let conversions = Conversions::load(staged, root, &old, [].iter())?;
         if is_trusted(&conversions) {
             fs::rename_new(&spare.index_path(), &staged.location.git_dir.join("index"))
@@ -123,6 +135,10 @@ fn update(
             fs::remove_file(root.join(fs::name(new.path_at(position))))?;
             new.set_stat(position, None);
         }
+    }
+    if let Some(commit) = by_git {
+        new.write(&staged.location.git_dir.join("index"))?;
+        return checkout::with_git(&staged.location, commit).map(|()| conversions.digest);
     }
     let missing: Vec<usize> = (0..new.entries().len()).filter(|&at| !new.entries()[at].knows_stat()).collect();
     checkout::write(&staged.location, root, &mut new, &missing, &conversions, session.reporter)?;

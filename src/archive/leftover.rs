@@ -21,7 +21,7 @@ use crate::{
     snapshot::Snapshot,
     store::{Area, Lock, Store, document},
     workdir::{
-        Found,
+        Found, Listings,
         survey::{self, Survey},
     },
 };
@@ -71,6 +71,7 @@ pub struct Examined {
     pub index: Index,
     /// The paths that a fresh checkout would not have as they are.
     pub stale: Vec<RelPath>,
+    pub listings: Listings,
     /// What was found and saved.
     pub saved: Vec<RelPath>,
 }
@@ -136,7 +137,8 @@ impl Held {
         let read = Index::read(repo, &self.index_path()).ok().filter(|index| !index.entries().is_empty());
         let mut index = read.map_or_else(|| snapshot.index(repo, None), Ok)?;
         let ignore_case = repo.config()?.flag("core.ignorecase", false)?;
-        let survey = Survey::take(root, &index, survey::Options { ignore_case, changed_since: None })?;
+        let listings = &Listings::read(&self.home, root);
+        let survey = Survey::take(root, &index, survey::Options { ignore_case, changed_since: None, listings })?;
 
         let mut audit = Audit { repo, store, leftover: &self.leftover, snapshot: &snapshot, saved: Vec::new() };
         let mut stale: Vec<RelPath> = snapshot.files.iter().map(|saved| saved.path.clone()).collect();
@@ -175,7 +177,7 @@ impl Held {
         for position in stale.iter().filter_map(|path| index.position(path.as_bytes())).collect::<Vec<_>>() {
             index.set_stat(position, None);
         }
-        Ok(Examined { saved: audit.saved, snapshot, index, stale })
+        Ok(Examined { saved: audit.saved, snapshot, index, stale, listings: survey.listings })
     }
 }
 

@@ -101,11 +101,6 @@ impl RelPath {
     pub fn ancestors(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
         (0..self.0.len()).filter(|&at| self.0[at] == b'/').map(|slash| &self.0[..slash])
     }
-
-    /// Whether `other` is this path or lies below it.
-    pub fn contains(&self, other: &RelPath) -> bool {
-        self.is_root() || other.0.strip_prefix(&self.0[..]).is_some_and(|rest| rest.is_empty() || rest[0] == b'/')
-    }
 }
 
 impl TryFrom<Encoded> for RelPath {

@@ -24,6 +24,8 @@ pub fn stage(caller: &Repo, model: &Path, staged: &Path, work_dir: &Path, head: 
     let from = &caller.location;
     fs::create_directories(staged.join("refs"))?;
     fs::write(staged.join("commondir"), line(&from.common_dir))?;
+    // Without it, libgit2 would take the main worktree's `HEAD` for this one's.
+    fs::write(staged.join("gitdir"), line(&work_dir.join(".git")))?;
     let copy_to_staged = |file: &str| -> Result<bool> {
         let present = fs::exists(model.join(file))?;
         if present {
@@ -82,7 +84,11 @@ fn set_head(location: &Location, head: &Head) -> Result<()> {
     let repo = location.open()?;
     match (&head.branch, head.commit) {
         (Some(branch), _) => drop(repo.raw.reference_symbolic("HEAD", &branch.full_name(), true, "")?),
-        (None, Some(commit)) => drop(repo.raw.reference("HEAD", commit.raw(), true, "")?),
+        (None, Some(commit)) => {
+            // In a reftable, libgit2 can only detach a `HEAD` that exists.
+            repo.raw.reference_symbolic("HEAD", "refs/git-wt/unborn", true, "")?;
+            repo.raw.reference("HEAD", commit.raw(), true, "")?;
+        }
         (None, None) => {}
     }
     Ok(())

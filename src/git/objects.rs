@@ -127,7 +127,7 @@ impl ObjectWriter<'_> {
     fn edit_subtree(&mut self, base: Option<ObjectId>, edits: &[TreeEdit]) -> Result<Option<ObjectId>> {
         // git sorts a tree as if its name ended in a slash, so that is its key.
         let mut entries = BTreeMap::<Vec<u8>, (u32, ObjectId)>::new();
-        if let Some(base) = base {
+        if let Some(base) = base.filter(|base| !base.0.is_empty_tree()) {
             for entry in &self.repo.raw.find_tree(base.raw())? {
                 let slash: &[u8] = if entry.filemode() as u32 == mode::TREE { b"/" } else { b"" };
                 entries.insert([entry.name_bytes(), slash].concat(), (entry.filemode() as u32, entry.id().into()));

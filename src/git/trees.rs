@@ -8,6 +8,9 @@ use crate::base::{RelPath, Result};
 impl Repo {
     /// The mode and object at `path` in `tree`.
     pub fn tree_entry(&self, tree: ObjectId, path: &RelPath) -> Result<Option<(u32, ObjectId)>> {
+        if tree == self.empty_tree() {
+            return Ok(None);
+        }
         let entry = super::refs::found(self.raw.find_tree(tree.raw())?.get_path(path.as_ref()))?;
         Ok(entry.map(|entry| (entry.filemode() as u32, entry.id().into())))
     }
@@ -34,7 +37,9 @@ impl Repo {
         prefix: &RelPath,
         visit: &mut impl FnMut(&RelPath, Option<(u32, ObjectId)>, Option<(u32, ObjectId)>) -> Result<bool>,
     ) -> Result<()> {
-        let read = |tree: Option<ObjectId>| tree.map(|tree| self.raw.find_tree(tree.raw())).transpose();
+        let read = |tree: Option<ObjectId>| {
+            tree.filter(|&tree| tree != self.empty_tree()).map(|tree| self.raw.find_tree(tree.raw())).transpose()
+        };
         let mut sides = BTreeMap::<Vec<u8>, [Option<(u32, ObjectId)>; 2]>::new();
         for (side, tree) in [read(old)?, read(new)?].iter().enumerate() {
             for entry in tree.iter().flatten() {

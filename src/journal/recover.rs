@@ -163,8 +163,10 @@ pub(super) fn settle(session: &Session, unsettled: &Unsettled, options: Options)
             if settled.outcome == Outcome::RolledBack {
                 runner.roll_back(plan)?;
             } else {
-                if !history.committed {
+                if settled.phase == Phase::BeforeCommit {
                     runner.advance(plan, true)?;
+                } else if !history.committed {
+                    runner.catch_up(plan)?;
                 }
                 runner.finish_plan(plan)?;
             }
@@ -210,7 +212,7 @@ fn actions(repo: &Repo, plan: &Plan, history: &History, outcome: Outcome) -> Vec
         Outcome::RolledBack => {
             plan.reversible.iter().take(history.reached).rev().filter_map(|it| it.inverse()).collect()
         }
-        _ if history.committed => plan.finishing.clone(),
+        _ if Runner::is_committed(repo, plan, history).unwrap_or(false) => plan.finishing.clone(),
         _ => plan.steps().cloned().collect(),
     };
     let is_left = |step: &&super::Step| !matches!(step.probe(repo), Ok(Probe::After | Probe::Replaced(_)));

@@ -54,6 +54,23 @@ impl<'a> Runner<'a> {
                 return Err(error);
             }
         }
+        self.commit(plan)
+    }
+
+    /// For a plan whose last reversible step is found to have happened. People may have worked on its results since,
+    /// so only a step that a power cut took back is applied again.
+    pub fn catch_up(&mut self, plan: &Plan) -> Result<()> {
+        let has_rebooted = self.journal.history(|history| history.begin.boot != *Boot::current());
+        for step in plan.reversible.iter().filter(|step| !matches!(step, Step::Expect { .. })) {
+            if (has_rebooted || matches!(step, Step::Keep { .. })) && step.probe(&self.repo)? == Probe::Before {
+                self.ensure(step)?;
+            }
+            step.note_targets(&self.repo, &mut self.unsynced)?;
+        }
+        self.commit(plan)
+    }
+
+    fn commit(&mut self, plan: &Plan) -> Result<()> {
         self.unsynced.sync()?;
         if plan.finishing.is_empty() {
             self.journal.note(Line::Committed)

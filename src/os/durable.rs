@@ -71,12 +71,11 @@ impl Unsynced {
 
     /// Creates a directory and those above it, noting each that is new.
     pub fn create_directories(&mut self, path: &Path) -> Result<()> {
-        for ancestor in path.ancestors() {
-            if fs::exists(ancestor)? {
-                break;
-            }
-            self.name(ancestor);
+        if fs::exists(path)? {
+            return Ok(());
         }
+        self.create_directories(fs::parent(path))?;
+        self.name(path);
         fs::create_directories(path)
     }
 

@@ -61,3 +61,10 @@ fn unescape(field: &[u8]) -> PathBuf {
     let escapes = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
     OsString::from_vec(escapes.iter().fold(field.to_vec(), |text, (code, byte)| text.replace(code, byte))).into()
 }
+
+/// Whether the file system at `path` is one known to change a directory's times with every name in it.
+pub fn keeps_directory_times(path: &Path) -> bool {
+    // ext2 to ext4, XFS, btrfs, tmpfs, F2FS, ZFS and overlayfs.
+    const RELIABLE: [u32; 7] = [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0xf2f5_2010, 0x2fc1_2fc1, 0x794c_7630];
+    cfg!(target_os = "linux") && rustix::fs::statfs(path).is_ok_and(|it| RELIABLE.contains(&(it.f_type as u32)))
+}

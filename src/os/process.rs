@@ -92,11 +92,6 @@ impl Status {
         };
         table.map(|table| table.stdout).unwrap_or_default().to_str_lossy().lines().filter_map(parse).collect()
     }
-
-    /// This process and its ancestors, nearest first.
-    pub fn lineage() -> impl Iterator<Item = Self> {
-        std::iter::successors(Self::of(std::process::id()), |child| Self::of(child.parent))
-    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::{Context, Result, optional};
 
 /// Nanoseconds since 1970, as file systems keep time.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Time(i64);
 
 impl Time {

@@ -83,8 +83,10 @@ pub struct Marker {
 }
 
 impl Marker {
+    pub const FILE: &str = "git-wt-marker";
+
     pub fn path(git_dir: &Path) -> PathBuf {
-        git_dir.join("git-wt-marker")
+        git_dir.join(Self::FILE)
     }
 
     pub fn read(git_dir: &Path) -> Result<Option<Self>> {

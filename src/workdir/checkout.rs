@@ -35,7 +35,7 @@ pub fn needs_git(repo: &Repo) -> Result<bool> {
     Ok(config.flag("core.sparsecheckout", false)? || config.is_partial_clone() || repo.has_replace_refs()?)
 }
 
-/// Has git check out `commit` into the empty worktree of `location`, and write the index.
+/// Has git check out `commit` in the worktree of `location`, writing what its index does not vouch for.
 pub fn with_git(location: &Location, commit: ObjectId) -> Result<()> {
     let read_tree = ["read-tree", "-u", "--reset", "--no-recurse-submodules", &commit.to_string()];
     location.git().args(["-c", "core.fsmonitor=false"]).args(read_tree).run().map(drop)

@@ -48,6 +48,7 @@ pub struct Conversions {
     native_crlf: bool,
     /// Attributes come from a tree that we do not read, so only git can tell.
     elsewhere: bool,
+    pub has_filters: bool,
     /// Identifies the rules. `None` if they convert nothing.
     pub digest: Option<Digest>,
 }
@@ -79,8 +80,18 @@ impl Conversions {
         }
         parts.extend(config.under("filter.").map(|(key, value)| [key.as_bytes(), b"=", value].concat()));
         let converts = automatic || elsewhere || sources.iter().any(|(_, text)| turns_on_conversion(text));
+        let has_filters = elsewhere || sources.iter().any(|(_, text)| text.contains_str("filter="));
         let digest = converts.then(|| Digest::of_parts(parts));
-        Ok(Self { search, names, case: case_of(&repo.location)?, automatic, native_crlf, elsewhere, digest })
+        Ok(Self {
+            search,
+            names,
+            case: case_of(&repo.location)?,
+            automatic,
+            native_crlf,
+            elsewhere,
+            has_filters,
+            digest,
+        })
     }
 
     /// A function from a path to its conversion, for one thread.

@@ -6,6 +6,7 @@ mod compare;
 mod conversion;
 mod ignore;
 pub mod include;
+mod listings;
 pub mod rebuildable;
 mod scan;
 pub mod survey;
@@ -14,6 +15,7 @@ mod untracked;
 pub use baseline::Baseline;
 pub use compare::Difference;
 pub use conversion::{Conversion, Conversions};
+pub use listings::Listings;
 pub use scan::{Depth, Scan, Status};
 
 use crate::{base::RelPath, os::Stat};

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    Baseline, Conversions, Difference, Found,
+    Baseline, Conversions, Difference, Found, Listings,
     compare::{Comparison, Proof, Suspect},
     survey::{self, Survey},
     untracked::Untracked,
@@ -59,6 +59,7 @@ pub struct Scan {
     pub submodules: Vec<Submodule>,
     pub odd_directories: Vec<Found>,
     pub untracked: Untracked,
+    pub listings: Listings,
 }
 
 /// A scan as lists of paths. A directory that stands for all that is in it ends in a slash.
@@ -97,9 +98,11 @@ impl Scan {
         let mut conversions = Conversions::load(repo, root, &index, [].iter())?;
         let mut doubt = Doubt::new(repo, &index, &conversions, depth);
         let ignore_case = repo.config()?.flag("core.ignorecase", false)?;
-        let survey =
-            |doubt: &Doubt| Survey::take(root, &index, survey::Options { ignore_case, changed_since: doubt.since });
-        let Survey { mut noticed, extras, odd_directories } = survey(&doubt)?;
+        let listings = &Listings::read(&location.git_dir, root);
+        let survey = |doubt: &Doubt| {
+            Survey::take(root, &index, survey::Options { ignore_case, changed_since: doubt.since, listings })
+        };
+        let Survey { mut noticed, extras, odd_directories, listings } = survey(&doubt)?;
         let untracked = Untracked::sort(location, root, extras)?;
         let others = || untracked.files.iter().chain(&untracked.ignored).map(|found| &found.path);
         if others().any(|path| path.name() == b".gitattributes") {
@@ -135,6 +138,7 @@ impl Scan {
             conversions,
             odd_directories,
             untracked,
+            listings,
         })
     }
 
@@ -144,7 +148,7 @@ impl Scan {
         let (tree, index) = (repo.tree_of(head.commit)?, Index::read(repo, &root.join("index"))?);
         let (staged, conversions) =
             (index.changes_from(repo, tree)?, Conversions::load(repo, &root, &index, [].iter())?);
-        let (tracked, submodules, odd_directories, untracked) = Default::default();
+        let (tracked, submodules, odd_directories, untracked, listings) = Default::default();
         let started = Time::now();
         Ok(Self {
             root,
@@ -157,6 +161,7 @@ impl Scan {
             tracked,
             submodules,
             odd_directories,
+            listings,
             untracked,
         })
     }
@@ -177,11 +182,14 @@ impl Scan {
         let edits = self.tracked.iter().filter(|it| it.difference == Difference::Edit).map(|it| &it.path);
         let submodules = self.submodules.iter().filter(|it| it.is_modified).map(|it| &it.directory.path);
         let is_conflicted = |path: &&RelPath| self.index.position(path.as_bytes()).is_none();
+        let mut untracked: Vec<_> =
+            self.untracked.files.iter().chain(&self.untracked.repositories).map(Found::to_string).collect();
+        untracked.sort();
         Status {
             staged: changes(Change::is_staged).collect(),
             modified: edits.chain(submodules).filter(|path| !is_conflicted(path)).map(RelPath::to_string).collect(),
             conflicted,
-            untracked: self.untracked.files.iter().chain(&self.untracked.repositories).map(Found::to_string).collect(),
+            untracked,
             ignored: self.untracked.ignored.iter().map(Found::to_string).collect(),
         }
     }

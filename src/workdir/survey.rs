@@ -1,12 +1,17 @@
 //! The hot loop of the scanner: one parallel pass that holds the disk against an index, by stat data alone.
 
-use std::{ops::Range, path::Path, sync::Mutex};
+use std::{
+    io,
+    ops::Range,
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use bstr::ByteSlice;
 
-use super::Found;
+use super::{Found, Listings};
 use crate::{
-    base::{Context, Error, RelPath, Result},
+    base::{Context, RelPath, Result},
     git::index::{Entry, EntryExt, Index},
     os::{
         FileKind, Stat, Time,
@@ -24,25 +29,29 @@ pub struct Survey {
     pub extras: Vec<Found>,
     /// Tracked directories with other permissions than a checkout gives.
     pub odd_directories: Vec<Found>,
+    /// What the next survey need not list.
+    pub listings: Listings,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Options {
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
     pub ignore_case: bool,
     /// Also notice the files that changed at this time or later.
     pub changed_since: Option<Time>,
+    pub listings: &'a Listings,
 }
 
 impl Survey {
     pub fn take(root: &Path, index: &Index, options: Options) -> Result<Self> {
-        let walk = Walk { root, index, options, found: Mutex::new(Ok(Self::default())) };
+        let walk = Walk { root, index, options, started: Time::now(), found: Mutex::new(Ok(Default::default())) };
         let directory = Dir::open(root).cannot("open", root)?;
-        rayon::scope(|scope| walk.visit(scope, Ok(directory), b"", 0..index.entries().len()));
-        let mut survey = walk.found.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner())?;
+        let top = Directory { prefix: b"", entries: 0..index.entries().len(), stat: None };
+        rayon::scope(|scope| walk.visit(scope, Ok(directory), top));
+        let (mut survey, keys) = walk.found.into_inner().unwrap_or_else(PoisonError::into_inner)?;
         survey.noticed.sort_by_key(|&(position, _)| position);
         survey.extras.sort_by(|a, b| a.path.cmp(&b.path));
         survey.odd_directories.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(survey)
+        Ok(Self { listings: Listings::new(keys), ..survey })
     }
 }
 
@@ -64,76 +73,73 @@ pub fn is_unshared(stat: &Stat) -> bool {
 struct Walk<'a> {
     root: &'a Path,
     index: &'a Index,
-    options: Options,
-    found: Mutex<Result<Survey>>,
+    options: Options<'a>,
+    started: Time,
+    /// The survey so far, and the keys of its listings.
+    found: Mutex<Result<(Survey, Vec<u64>)>>,
+}
+
+/// A tracked directory.
+struct Directory<'a> {
+    /// Its path with a slash, or nothing for the root.
+    prefix: &'a [u8],
+    entries: Range<usize>,
+    stat: Option<Stat>,
 }
 
 impl<'a> Walk<'a> {
-    fn visit(
-        &'a self,
-        scope: &rayon::Scope<'a>,
-        directory: std::io::Result<Dir>,
-        prefix: &'a [u8],
-        range: Range<usize>,
-    ) {
-        let result = directory.and_then(|directory| self.read(scope, directory, prefix, range));
-        if result
-            .as_ref()
-            .is_ok_and(|it| it.noticed.is_empty() && it.extras.is_empty() && it.odd_directories.is_empty())
-        {
-            return;
-        }
-        let mut found = self.found.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        match (&mut *found, result.cannot("read", self.root.join(fs::name(prefix)))) {
-            (Ok(all), Ok(part)) => {
+    fn visit(&'a self, scope: &rayon::Scope<'a>, opened: io::Result<Dir>, directory: Directory<'a>) {
+        let result = opened.and_then(|opened| self.read(scope, Arc::new(opened), &directory));
+        let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+        match (&mut *found, result) {
+            (Ok((all, keys)), Ok((part, key))) => {
                 all.noticed.extend(part.noticed);
                 all.extras.extend(part.extras);
                 all.odd_directories.extend(part.odd_directories);
+                keys.extend(key);
             }
-            (Ok(_), Err(error)) => *found = Err::<_, Error>(error),
+            (Ok(_), Err(error)) => *found = Err(error).cannot("read", self.root.join(fs::name(directory.prefix))),
             (Err(_), _) => {}
         }
     }
 
-    /// Looks at one directory, whose entries are `range` and start with `prefix`.
+    /// Looks at one directory, and starts on those below it.
     fn read(
         &'a self,
         scope: &rayon::Scope<'a>,
-        directory: Dir,
-        prefix: &'a [u8],
-        range: Range<usize>,
-    ) -> std::io::Result<Survey> {
-        let directory = std::sync::Arc::new(directory);
+        open: Arc<Dir>,
+        directory: &Directory<'a>,
+    ) -> io::Result<(Survey, Option<u64>)> {
+        let Directory { prefix, entries, .. } = directory;
         let here = || RelPath::new(prefix.strip_suffix(b"/").unwrap_or(prefix));
-        let mut survey = Survey::default();
-        let mut tracked: Vec<&[u8]> =
-            if prefix.is_empty() && directory.stat(b".git")?.is_some() { vec![b".git"] } else { Vec::new() };
-        let mut position = range.start;
-        while position < range.end {
+        let (mut survey, mut tracked) = (Survey::default(), Vec::<&[u8]>::with_capacity(entries.len().min(256)));
+        if prefix.is_empty() && open.stat(b".git")?.is_some() {
+            tracked.push(b".git");
+        }
+        let mut position = entries.start;
+        while position < entries.end {
             let entry = &self.index.entries()[position];
             let path = self.index.path(entry);
             let name = &path[prefix.len()..];
             if let Some(slash) = name.find_byte(b'/') {
-                let (name, below) = (&name[..slash], &path[..=prefix.len() + slash]);
-                let range = position..self.index.end_of_directory(position, below);
-                position = range.end;
-                match directory.stat(name)?.filter(Stat::is_directory) {
-                    Some(stat) => {
-                        tracked.push(name);
-                        if stat.permissions & 0o1777 != default_permissions(true) {
-                            survey.odd_directories.push(Found { path: here().join(name), stat });
-                        }
-                        let parent = directory.clone();
-                        scope.spawn(move |scope| self.visit(scope, parent.open_child(name), below, range));
-                    }
-                    None => survey.noticed.extend(range.map(|position| (position, None))),
+                let (name, prefix) = (&name[..slash], &path[..=prefix.len() + slash]);
+                let entries = position..self.index.end_of_directory(position..entries.end, prefix);
+                position = entries.end;
+                let Some(stat) = open.stat(name)?.filter(Stat::is_directory) else {
+                    survey.noticed.extend(entries.map(|position| (position, None)));
+                    continue;
+                };
+                tracked.push(name);
+                if stat.permissions & 0o1777 != default_permissions(true) {
+                    survey.odd_directories.push(Found { path: here().join(name), stat });
                 }
+                let (parent, child) = (open.clone(), Directory { prefix, entries, stat: Some(stat) });
+                scope.spawn(move |scope| self.visit(scope, parent.open_child(name), child));
                 continue;
             }
             // The stages of a conflict share one file.
-            if position == range.start || !entry.is_conflicted() || self.index.path_at(position - 1) != path {
-                let stat = directory.stat(name)?;
-                let file = stat.filter(|stat| entry.is_gitlink() || !stat.is_directory());
+            if position == entries.start || !entry.is_conflicted() || self.index.path_at(position - 1) != path {
+                let file = open.stat(name)?.filter(|stat| entry.is_gitlink() || !stat.is_directory());
                 tracked.extend(file.map(|_| name));
                 if !file.is_some_and(|stat| self.is_plain(entry, &stat)) {
                     survey.noticed.push((position, file));
@@ -141,10 +147,17 @@ impl<'a> Walk<'a> {
             }
             position += 1;
         }
-        for name in self.other_names(&directory, tracked)? {
-            survey.extras.extend(directory.stat(&name)?.map(|stat| Found { path: here().join(name), stat }));
+        let settled =
+            directory.stat.filter(|stat| stat.changed.is_clearly_before(self.started) && !self.options.ignore_case);
+        let key = settled.map(|stat| Listings::key(&stat, tracked.len()));
+        if key.is_some_and(|key| self.options.listings.contains(key)) {
+            return Ok((survey, key));
         }
-        Ok(survey)
+        let others = self.other_names(&open, tracked)?;
+        for name in &others {
+            survey.extras.extend(open.stat(name)?.map(|stat| Found { path: here().join(name), stat }));
+        }
+        Ok((survey, key.filter(|_| others.is_empty())))
     }
 
     fn is_plain(&self, entry: &Entry, stat: &Stat) -> bool {
@@ -156,7 +169,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The names in `directory` beside the `tracked` ones, which are known to be there.
-    fn other_names(&self, directory: &Dir, mut tracked: Vec<&[u8]>) -> std::io::Result<Vec<Vec<u8>>> {
+    fn other_names(&self, directory: &Dir, mut tracked: Vec<&[u8]>) -> io::Result<Vec<Vec<u8>>> {
         let mut listing = Vec::with_capacity(2048);
         let mut count = 0;
         directory.for_each_name(|name, _| {

@@ -19,7 +19,7 @@ use crate::{
     journal::{Claim, Operation, Outcome, Plan, Session, Step},
     os::{Stat, fs, process::Boot},
     store::{Base, CheckedOut, Marker, Name, Owner, Record, State, document, log::Receipt},
-    workdir::{Baseline, include},
+    workdir::{Baseline, Listings, include},
 };
 
 #[derive(Debug, Clone, Default)]
@@ -123,7 +123,7 @@ fn create(operation: &mut Operation, name: &Name, creation: Creation) -> Result<
         unsynced: Some(CheckedOut { boot: Boot::current().clone(), finished, tree }),
         pending: prepare::needed(&session.repo, &work_dir)?,
     };
-    for name in fs::names(&git_dir)?.iter().filter(|name| *name != "index") {
+    for name in fs::names(&git_dir)?.iter().filter(|name| *name != "index" && *name != Listings::FILE) {
         operation.unsynced.tree(&git_dir.join(name))?;
     }
     admin::start_reflog(&staged, start.base.commit)?;

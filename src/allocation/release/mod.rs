@@ -20,7 +20,6 @@ use crate::{
     git::Branch,
     journal::{Claim, Claims, Operation, Outcome, Plan, Session},
     store::log::{Receipt, Reversal},
-    workdir::checkout,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -157,8 +156,7 @@ fn carry_out(
     let summary = format!("released {}", text::some_of(worktrees.iter().map(|name| format!("'{name}'"))));
     let mut plan = Plan::new(Receipt { summary, worktrees, reversal: None });
     let spares = Leftover::all(&session.store)?.iter().filter(|leftover| leftover.is_spare()).count();
-    let room =
-        if checkout::needs_git(&session.repo)? { 0 } else { settings::spares(&session.repo)?.saturating_sub(spares) };
+    let room = settings::spares(&session.repo)?.saturating_sub(spares);
     let mut saving = save::Saving { operation, request, plan: &mut plan, room_for_spares: room, needs_purge: false };
     let mut released = Vec::new();
     for (target, assessment) in targets.iter().zip(assessments) {

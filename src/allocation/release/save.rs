@@ -17,10 +17,10 @@ use crate::{
     base::{RelPath, Result, ShortId},
     git::{ObjectWriter, admin::Links},
     journal::{Operation, Plan, Step, hidden_beside},
-    os::{FileKind, copy, fs, process::Boot},
+    os::{FileKind, Identity, Stat, copy, fs, process::Boot},
     snapshot::Capture,
-    store::{Area, document},
-    workdir::{Found, checkout::LARGE_FILE},
+    store::{Area, Marker, document},
+    workdir::{Found, Listings, checkout::LARGE_FILE},
 };
 
 pub struct Saving<'a, 'b> {
@@ -151,7 +151,11 @@ impl Saving<'_, '_> {
 
     fn unregister(&mut self, found: &Holdings, draft: &mut Draft) -> Result<()> {
         let (git_dir, archived) = (&found.repo.location.git_dir, draft.home.join(Entry::ADMIN));
-        for name in fs::names(git_dir)?.iter().filter(|name| *name != "index" && *name != "modules") {
+        // The snapshot says what the index held, in far less space.
+        let dropped = ["index", Listings::FILE];
+        // The others were synced when we wrote them, or are rewritten by an undo.
+        let synced = ["commondir", "gitdir", Marker::FILE];
+        for name in fs::names(git_dir)?.iter().filter(|name| !dropped.iter().chain(&synced).any(|it| name == it)) {
             self.operation.unsynced.tree(&git_dir.join(name))?;
         }
         // Once it has moved, git cannot write to it. The seal shows that git did not just before.
@@ -159,10 +163,13 @@ impl Saving<'_, '_> {
             Step::moving(git_dir, &archived)?,
             Step::Expect { path: archived.clone().into(), seal: found.seal },
         ]);
-        // The snapshot says what the index held, in far less space.
-        if let Some(identity) = crate::os::Identity::of(&git_dir.join("index"))? {
-            let (from, to) = (archived.join("index").into(), draft.staged.with_extension("index").into());
-            self.plan.finishing.push(Step::Move { from, to, identity });
+        for name in dropped {
+            let (from, to) = (archived.join(name).into(), draft.staged.with_extension(name).into());
+            self.plan.finishing.extend(Identity::of(&git_dir.join(name))?.map(|identity| Step::Move {
+                from,
+                to,
+                identity,
+            }));
         }
         Ok(())
     }
@@ -219,6 +226,7 @@ impl Saving<'_, '_> {
         fs::create_directories(&staged)?;
         self.stage(&staged, Leftover::DOCUMENT, leftover)?;
         if let Some(Holdings { repo, scan, .. }) = checkout {
+            scan.listings.write(&staged)?;
             let index = staged.join(Leftover::INDEX);
             if !scan.index.is_plain || std::fs::hard_link(repo.location.git_dir.join("index"), &index).is_err() {
                 scan.index.write_copy(&index)?;
@@ -282,7 +290,7 @@ fn mixed_directories(found: &Holdings) -> Result<Vec<Found>> {
         parts.flat_map(|part| part.path.ancestors().skip_while(|above| !ignored.contains(above))).collect();
     directories.sort();
     directories.dedup();
-    let examine = |path: RelPath| Ok(Found { stat: crate::os::Stat::required(found.scan.root.join(&path))?, path });
+    let examine = |path: RelPath| Ok(Found { stat: Stat::required(found.scan.root.join(&path))?, path });
     directories.into_iter().map(RelPath::new).map(examine).collect()
 }
 

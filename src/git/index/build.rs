@@ -19,6 +19,10 @@ const MOST_DEPTH: usize = 512;
 impl Index {
     /// The index of `tree`. Entries that `previous` has too keep their stat data, and its trees save reading.
     pub fn of_tree(repo: &Repo, tree: ObjectId, previous: Option<&Index>) -> Result<Self> {
+        // libgit2 knows the empty tree of SHA-1 alone.
+        if tree == repo.empty_tree() {
+            return Ok(Self::empty(repo));
+        }
         let mut builder = Builder { repo, index: Self::empty(repo), previous, flags: Flags::empty() };
         let known = previous.and_then(|previous| previous.trees.as_ref());
         let trees = builder.add_tree(tree, &mut Vec::new(), known)?;
@@ -71,7 +75,8 @@ impl Index {
     pub(super) fn run_of(&self, known: Option<&Tree>, tree: ObjectId, prefix: &[u8]) -> Option<&[Entry]> {
         let count = known.filter(|known| known.id == tree.0)?.num_entries? as usize;
         let start = self.entries().partition_point(|entry| self.path(entry) < prefix);
-        (self.end_of_directory(start, prefix) == start + count).then(|| &self.entries()[start..start + count])
+        (self.end_of_directory(start..self.entries().len(), prefix) == start + count)
+            .then(|| &self.entries()[start..start + count])
     }
 }
 

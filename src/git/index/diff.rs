@@ -58,7 +58,9 @@ impl Index {
     /// How the index differs from `tree`, sorted by path.
     pub fn changes_from(&self, repo: &Repo, tree: ObjectId) -> Result<Vec<Change>> {
         let mut walk = Walk { repo, index: self, next: 0, different: Vec::new() };
-        walk.compare(tree, &mut Vec::new(), self.trees.as_ref())?;
+        if tree != repo.empty_tree() {
+            walk.compare(tree, &mut Vec::new(), self.trees.as_ref())?;
+        }
         walk.skip_while(|_| true);
 
         let mut changes = BTreeMap::<RelPath, bool>::new();

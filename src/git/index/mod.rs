@@ -31,11 +31,20 @@ pub struct Index {
     pub written: Time,
     /// Whether its file stands alone and holds nothing but entries and trees.
     pub is_plain: bool,
+    /// Whether git will want to collapse it into a sparse index.
+    may_be_sparse: bool,
 }
 
 impl Index {
     pub fn empty(repo: &Repo) -> Self {
-        Self { state: State::new(repo.hash_kind()), trees: None, written: Time::default(), is_plain: false }
+        let may_be_sparse = repo.config().and_then(|config| config.flag("index.sparse", false)).unwrap_or(false);
+        Self {
+            state: State::new(repo.hash_kind()),
+            trees: None,
+            written: Time::default(),
+            is_plain: false,
+            may_be_sparse,
+        }
     }
 
     /// Reads the index at `path`. A missing file is an empty index, and a sparse one is expanded.
@@ -50,7 +59,7 @@ impl Index {
             .any(|name| name.as_encoded_bytes().starts_with(b"sharedindex."));
         let has_caches = state.untracked().is_some() || state.fs_monitor().is_some() || state.resolve_undo().is_some();
         let is_plain = !is_split && !has_caches && !state.is_sparse();
-        let index = Self { trees: state.remove_tree(), state, written: stat.modified, is_plain };
+        let index = Self { trees: state.remove_tree(), state, written: stat.modified, is_plain, ..Self::empty(repo) };
         if index.state.is_sparse() { index.expanded(repo) } else { Ok(index) }
     }
 
@@ -60,6 +69,10 @@ impl Index {
         let mut bytes = Vec::with_capacity(self.state.path_backing().len() + self.entries().len() * 84);
         self.state.write_to(&mut bytes, options).cannot("write", path)?;
         self.trees.iter().try_for_each(|trees| trees.write_to(&mut bytes)).cannot("write", path)?;
+        // git garbles an index with intent-to-add entries when it collapses it, so it is told that this one is.
+        if self.may_be_sparse && self.entries().iter().any(EntryExt::is_intent_to_add) {
+            bytes.extend(b"sdir\0\0\0\0");
+        }
         let mut hasher = gix_hash::hasher(self.state.object_hash());
         hasher.update(&bytes);
         bytes.extend(hasher.try_finalize().cannot("write", path)?.as_slice());
@@ -104,9 +117,9 @@ impl Index {
         self.entries().get(first).is_some_and(|entry| self.path(entry).starts_with(&prefix))
     }
 
-    /// The position of the first entry at or after `start` that is not below `directory`, which ends in a slash.
-    pub fn end_of_directory(&self, start: usize, directory: &[u8]) -> usize {
-        start + self.entries()[start..].partition_point(|entry| self.path(entry).starts_with(directory))
+    /// The position of the first entry of `range` that is not below `directory`, which ends in a slash.
+    pub fn end_of_directory(&self, range: std::ops::Range<usize>, directory: &[u8]) -> usize {
+        range.start + self.entries()[range].partition_point(|entry| self.path(entry).starts_with(directory))
     }
 
     /// Records how a file looked when it matched its entry; `None` makes git and us compare its content.
