@@ -8,6 +8,8 @@ mod undo;
 
 mod allocation;
 
+mod settings;
+
 mod archive;
 
 mod journal;

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::settings;
+use crate::settings;
 use crate::{
     archive::{Examined, Held, Leftover},
-    base::{Context, Digest, RelPath, Result, text},
+    base::{Context, Digest, RelPath, Result, optional, text},
     git::{
         ObjectId, Repo,
         index::{EntryExt, Index},
@@ -23,14 +23,22 @@ pub struct Filled {
     pub rules: Option<Digest>,
 }
 
+/// What may be taken from the pool.
+#[derive(Clone, Copy)]
+pub struct Reuse<'a> {
+    /// The slot that is meant for this path, with its caches.
+    pub slot: Option<&'a Path>,
+    pub spare: bool,
+}
+
 /// Creates `root`, the worktree of `staged`, as a checkout of `commit`, and writes its index.
-pub fn fill(session: &Session, staged: &Repo, root: &Path, commit: ObjectId) -> Result<Filled> {
+pub fn fill(session: &Session, staged: &Repo, root: &Path, commit: ObjectId, reuse: Reuse) -> Result<Filled> {
     let location = &staged.location;
     let by_git = checkout::needs_git(&session.repo)?.then_some(commit);
     let tree = staged.tree_of(Some(commit))?;
-    if let Some((spare, examined)) = take_spare(session, root)? {
+    if let Some((spare, examined)) = take_spare(session, root, reuse)? {
         examined.listings.write(&location.git_dir)?;
-        let rules = update(session, staged, root, tree, by_git, &spare, examined);
+        let rules = without_caches(root, &spare, || update(session, staged, root, tree, by_git, &spare, examined));
         spare.forget()?;
         match rules {
             // A partial clone can lack even the trees that say what differs.
@@ -58,12 +66,13 @@ pub fn fill(session: &Session, staged: &Repo, root: &Path, commit: ObjectId) -> 
 }
 
 /// Renames to `root` a spare that no process points into, once what anyone wrote there has been saved.
-fn take_spare(session: &Session, root: &Path) -> Result<Option<(Held, Examined)>> {
-    if settings::spares(&session.repo)? == 0 {
-        return Ok(None);
-    }
-    let is_candidate = |it: &Leftover| it.is_spare() && fs::parent(&it.directory) == fs::parent(root);
-    for leftover in Leftover::all(&session.store)?.into_iter().filter(is_candidate) {
+fn take_spare(session: &Session, root: &Path, reuse: Reuse) -> Result<Option<(Held, Examined)>> {
+    let may_take_spare = reuse.spare && settings::spares(&session.repo)? > 0;
+    let mut candidates = Leftover::all(&session.store)?;
+    candidates.retain(|it| it.is_reusable() && fs::parent(&it.directory) == fs::parent(root));
+    candidates.retain(|it| it.slot().map_or(may_take_spare, |slot| Some(slot) == reuse.slot));
+    candidates.sort_by_key(|it| it.slot().is_none());
+    for leftover in candidates {
         let Some(spare) = leftover.hold(&session.store, false)? else { continue };
         let directory = spare.leftover.directory.clone();
         if !Stat::of(&directory)?.is_some_and(|stat| stat.is_directory() && stat.user == fs::current_user())
@@ -86,6 +95,31 @@ fn take_spare(session: &Session, root: &Path) -> Result<Option<(Held, Examined)>
         return Ok(Some((spare, examined)));
     }
     Ok(None)
+}
+
+/// Runs `update` with the caches of a slot out of its way, and then puts back those whose places are still free.
+fn without_caches<T>(root: &Path, slot: &Held, update: impl FnOnce() -> Result<T>) -> Result<T> {
+    let caches = &slot.leftover.swept;
+    if caches.is_empty() {
+        return update();
+    }
+    // Where the link to the repository will be, no checkout writes.
+    let holder = root.join(".git");
+    fs::remove_file(&holder)?;
+    fs::create_directories(&holder)?;
+    let held = |number: usize| holder.join(number.to_string());
+    for (number, cache) in caches.iter().enumerate().filter(|(_, cache)| fs::is_reachable(root, &cache.at)) {
+        optional(fs::rename_new(&root.join(&cache.at), &held(number))).cannot("move", root.join(&cache.at))?;
+    }
+    let result = update()?;
+    for (number, cache) in caches.iter().enumerate() {
+        let place = root.join(&cache.at);
+        if fs::exists(held(number))? && fs::is_reachable(root, &cache.at) && !fs::exists(&place)? {
+            fs::create_directories(fs::parent(&place))?;
+            fs::rename_new(&held(number), &place).cannot("move", place)?;
+        }
+    }
+    remove::tree(&holder).map(|()| result)
 }
 
 /// Writes only what differs between the spare and a fresh checkout of `tree`.

@@ -1,18 +1,19 @@
 //! Worktrees as `list` and `show` report them. It writes nothing.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use jiff::Timestamp;
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Standing, Worktree, release::assess::Assessment};
+use super::{Standing, Worktree, lease::Writer, release::assess::Assessment};
 use crate::{
     base::{Blocker, Error, Hint, Result, text},
     git::{Branch, Head, Location, Repo, Trunk, worktrees::Presence},
     journal::Session,
-    store::{Base, Owner},
+    os::process::Liveness,
+    store::{Base, Lease, Owner, Tag},
     workdir::{Depth, Scan, Status},
 };
 
@@ -32,6 +33,19 @@ pub struct Summary {
     pub base: Option<Base>,
     #[schemars(with = "Option<String>")]
     pub created: Option<Timestamp>,
+    pub authority: Option<Tag>,
+    pub scope: Vec<String>,
+    pub exclusive: bool,
+    pub labels: BTreeMap<Tag, String>,
+    pub bindings: Vec<Tag>,
+    /// The first port of its block.
+    pub port: Option<u16>,
+    pub warm: bool,
+    pub lease: Option<LeaseSummary>,
+    /// The commit at which it was handed off.
+    pub frozen: Option<String>,
+    /// Whether there has been a commit or, if status was asked for, an edit since then.
+    pub drift: bool,
     /// This and the fields below are null where status was not asked for, or cannot be had.
     pub changes: Option<Changes>,
     pub in_progress: Option<&'static str>,
@@ -42,6 +56,17 @@ pub struct Summary {
     pub merged: Option<bool>,
     /// Why something about it is unknown.
     pub problem: Option<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct LeaseSummary {
+    pub pid: u32,
+    pub host: String,
+    pub epoch: u64,
+    pub liveness: Liveness,
+    pub expired: bool,
+    #[schemars(with = "Option<String>")]
+    pub expires: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
@@ -78,12 +103,12 @@ pub fn list(session: &Session, with_status: bool) -> Result<Vec<Summary>> {
 
 pub fn show(session: &Session, worktree: &Worktree) -> Result<Details> {
     let (mut summary, head) = Summary::of(&session.repo, worktree);
-    let assessment = Assessment::of(session, worktree)?;
+    let assessment = Assessment::of(session, worktree, &Writer::caller())?;
     let blockers: Vec<Blocker> = assessment.blockers(false).cloned().collect();
     summary.compare_with_trunk(&session.repo, worktree, &head, session.repo.trunk()?.as_ref())?;
     let found = assessment.found.filter(|found| found.is_present);
     summary.in_progress = found.as_ref().and_then(|found| found.in_progress);
-    summary.changes = found.as_ref().map(|found| Changes::of(&found.status));
+    found.iter().for_each(|found| summary.set_status(&found.status));
     let next = match blockers.first() {
         None => Some(Hint::wt(&["release", &worktree.selector()])),
         Some(blocker) if blocker.code == "other-owner" => {
@@ -102,11 +127,21 @@ pub fn show(session: &Session, worktree: &Worktree) -> Result<Details> {
 }
 
 impl Summary {
+    /// Without status.
+    pub fn brief(repo: &Repo, worktree: &Worktree) -> Self {
+        Self::of(repo, worktree).0
+    }
+
+    fn set_status(&mut self, status: &Status) {
+        self.changes = Some(Changes::of(status));
+        self.drift |= self.frozen.is_some() && !status.is_clean();
+    }
+
     fn of(repo: &Repo, worktree: &Worktree) -> (Self, Head) {
         let (record, head, state) = (worktree.record.as_ref(), worktree.head(repo), worktree.standing());
         let damage = worktree.damage.as_ref().map(|(_, error)| error);
         let problem = damage.or(head.as_ref().err()).or(state.as_ref().err()).map(Error::to_string);
-        let head = head.unwrap_or_default();
+        let (head, frozen) = (head.unwrap_or_default(), record.and_then(|record| record.frozen));
         let summary = Self {
             name: worktree.name.clone(),
             path: worktree.path.clone(),
@@ -119,6 +154,16 @@ impl Summary {
             version: record.map(|record| record.version),
             base: record.map(|record| record.base.clone()),
             created: record.map(|record| record.created),
+            authority: record.and_then(|record| record.authority.clone()),
+            scope: record.iter().flat_map(|record| &record.scope.paths).map(ToString::to_string).collect(),
+            exclusive: record.is_some_and(|record| record.scope.exclusive),
+            labels: record.map(|record| record.labels.clone()).unwrap_or_default(),
+            bindings: record.iter().flat_map(|record| &record.bindings).cloned().collect(),
+            port: record.map(|record| record.port),
+            warm: record.is_some_and(|record| record.warm),
+            lease: record.and_then(|record| record.lease.as_ref()).map(LeaseSummary::of),
+            frozen: frozen.map(String::from),
+            drift: frozen.is_some() && frozen != head.commit,
             changes: None,
             in_progress: None,
             ahead: None,
@@ -136,7 +181,7 @@ impl Summary {
         // Seen from elsewhere, the main worktree of a separate git dir has no known place.
         if worktree.presence()? == Presence::Present && worktree.path != git_dir {
             self.in_progress = repo.command_in_progress()?;
-            self.changes = Some(Changes::of(&Scan::take(&repo, Depth::Status)?.status()));
+            self.set_status(&Scan::take(&repo, Depth::Status)?.status());
         }
         Ok(())
     }
@@ -157,6 +202,21 @@ impl Summary {
         self.merged = Some(has_own_work && (ahead == 0 || trunk.has_merged(repo, commit)?));
         (self.ahead, self.behind) = (Some(ahead), Some(behind));
         Ok(())
+    }
+}
+
+impl LeaseSummary {
+    fn of(lease: &Lease) -> Self {
+        let Lease { holder, epoch, term, .. } = lease;
+        let (expired, expires) = (lease.is_expired(), term.as_ref().map(|term| term.ends_at));
+        Self {
+            pid: holder.pid,
+            host: holder.host.clone(),
+            epoch: *epoch,
+            liveness: holder.liveness(),
+            expired,
+            expires,
+        }
     }
 }
 

@@ -1,13 +1,19 @@
 //! Allocations: acquiring a worktree, releasing it, bringing it back, and the spares in between.
 
 pub mod acquire;
+mod environment;
 mod fill;
+pub mod guard;
 pub mod inspect;
+pub mod lease;
+pub mod lifecycle;
 mod placement;
+pub mod pool;
 mod prepare;
 pub mod release;
+mod reserve;
 pub mod revive;
-pub mod settings;
+pub mod run;
 mod tombstone;
 pub mod torn;
 mod worktree;

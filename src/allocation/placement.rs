@@ -61,9 +61,7 @@ impl Placement {
         let taken: Vec<Claim> =
             fs::names(&admin_root)?.iter().map(|name| Claim::admin(&admin_root.join(name))).collect();
         let is_free = |claim: Claim| !taken.contains(&claim) && claims.is_free(&claim);
-        // It appears in ref names, such as `worktrees/<admin>/HEAD`.
-        let plain = |c: char| if c.is_alphanumeric() || c == '_' { c } else { '-' };
-        let stem: String = like.file_name().unwrap_or_default().to_string_lossy().chars().take(60).map(plain).collect();
+        let stem = admin_stem(&like.file_name().unwrap_or_default().to_string_lossy());
         let admin = numbered(&stem, |name| is_free(Claim::admin(&admin_root.join(name))));
         claims.take(Claim::admin(&admin_root.join(&admin)));
         Ok(Self { path, git_dir: admin_root.join(&admin), admin })
@@ -107,4 +105,9 @@ impl Placement {
 fn numbered(stem: &str, is_free: impl Fn(&str) -> bool) -> String {
     let mut candidates = [stem.to_owned()].into_iter().chain((2..).map(|number: u64| format!("{stem}-{number}")));
     candidates.find(|name| is_free(name)).unwrap_or_default()
+}
+
+/// The name of an admin directory appears in ref names, such as `worktrees/<admin>/HEAD`.
+pub fn admin_stem(name: &str) -> String {
+    name.chars().take(60).map(|c| if c.is_alphanumeric() || c == '_' { c } else { '-' }).collect()
 }

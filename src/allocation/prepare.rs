@@ -4,7 +4,7 @@ use std::process::Command;
 
 use bstr::ByteSlice;
 
-use super::Worktree;
+use super::{Worktree, environment};
 use crate::{
     base::{Context, Error, Hint, Result},
     git::{ObjectId, Repo, hooks, run},
@@ -14,28 +14,32 @@ use crate::{
 };
 
 /// What a new worktree at `root` needs.
-pub fn needed(repo: &Repo, root: &std::path::Path) -> Result<Vec<Preparation>> {
+pub fn needed(repo: &Repo, root: &std::path::Path, with_setup: bool) -> Result<Vec<Preparation>> {
     let has_submodules = fs::exists(root.join(".gitmodules"))? && repo.config()?.under("submodule.").next().is_some();
     let parts = [
         (Preparation::Submodules, has_submodules),
         (Preparation::PostCheckout, hooks::exists(&repo.location, "post-checkout")?),
+        (Preparation::Setup, with_setup && !repo.config()?.list("wt.setup").is_empty()),
     ];
     Ok(parts.into_iter().filter(|&(_, is_needed)| is_needed).map(|(part, _)| part).collect())
 }
 
 /// Runs what is pending in `worktree`, and records how far it got.
-pub fn run_pending(operation: &mut Operation, worktree: &Worktree, receipt: Receipt) -> Result<()> {
+pub fn run_pending(operation: &mut Operation, worktree: &Worktree, receipt: Receipt, with_setup: bool) -> Result<()> {
     let Some(record) = worktree.record.as_ref().filter(|record| !record.pending.is_empty()) else { return Ok(()) };
     let session = operation.session;
     let mut done = Vec::new();
     let result = record.pending.iter().try_for_each(|&part| {
-        let (what, command) = match part {
-            Preparation::Submodules => ("initialising submodules", submodule_update(&session.repo, worktree)?),
+        let repo = &session.repo;
+        let (what, commands) = match part {
+            Preparation::Submodules => ("initialising submodules", Vec::from_iter(submodule_update(repo, worktree)?)),
             Preparation::PostCheckout => {
-                ("the post-checkout hook", post_checkout(&session.repo, worktree, record.base.commit)?)
+                ("the post-checkout hook", Vec::from_iter(post_checkout(repo, worktree, record.base.commit)?))
             }
+            Preparation::Setup if with_setup => ("wt.setup", environment::configured(repo, worktree, "wt.setup")?),
+            Preparation::Setup => ("wt.setup", Vec::new()),
         };
-        if let Some(mut command) = command {
+        for mut command in commands {
             let status = child::run_aside(&mut command).cannot("run", command.get_program())?;
             if !status.success() {
                 let message =

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Worktree, placement::Placement};
+use super::{Worktree, placement::Placement, reserve::Others};
 use crate::{
     archive::{Entry, purge},
     base::{Blocker, Error, Result, ShortId, text},
@@ -13,7 +13,7 @@ use crate::{
     journal::{Claim, Claims, Operation, Outcome, Plan, Session, Step},
     os::{Stat, copy, fs, mounts::Mounts, remove},
     snapshot::{Content, Snapshot},
-    store::{Name, log::Receipt},
+    store::{Name, Record, State, log::Receipt},
 };
 
 /// The ways round a name, a path or a branch that has been taken since.
@@ -35,6 +35,8 @@ struct Revival {
     entry: Entry,
     snapshot: Snapshot,
     name: String,
+    /// As it will be, but for its place.
+    record: Option<Record>,
     head: Head,
     placement: Placement,
     /// The branches to create again.
@@ -57,9 +59,7 @@ pub fn revive(session: &Session, entries: &[ShortId], options: &Options) -> Resu
         if let Some(preview) = operation.preview(revivals.iter().map(action).collect(), observed)? {
             return Ok(Outcome::Planned(preview));
         }
-        let worktrees: Vec<String> = revivals.iter().map(|it| it.name.clone()).collect();
-        let summary = format!("restored {}", text::some_of(worktrees.iter().map(|name| format!("'{name}'"))));
-        let mut plan = Plan::new(Receipt { summary, worktrees, reversal: None });
+        let mut plan = Plan::new(Receipt::of("restored", revivals.iter().map(|it| it.name.clone())));
         revivals.iter().try_for_each(|revival| revival.prepare(operation, &mut plan))?;
         operation.apply(plan)?;
         let revived = revivals.into_iter().map(|it| Revived { name: it.name, path: it.placement.path });
@@ -106,10 +106,12 @@ fn decide(
         }
     }
     branches.dedup();
+    let record =
+        entry.record.as_ref().map(|record| renewed(session, record, &name, options, worktrees, claims)).transpose()?;
     let path = options.path.as_deref().map_or(Ok(entry.path.to_path_buf()), fs::real_path)?;
     match Placement::claim(session, path.clone(), &git_dir, worktrees, claims) {
         Ok(placement) if blockers.is_empty() => {
-            return Ok(Revival { entry, snapshot, name, head, placement, branches });
+            return Ok(Revival { entry, snapshot, name, record, head, placement, branches });
         }
         Ok(_) => {}
         Err(error) if error.code == "path-taken" => {
@@ -121,6 +123,28 @@ fn decide(
     let again = session.again_with(&ways_round.iter().map(String::as_str).collect::<Vec<_>>());
     let blockers = blockers.into_iter().map(|blocker| blocker.hint(again.clone())).collect();
     Err(Error::refused("restore-blocked", format!("cannot bring '{}' back", entry.name)).blockers(blockers))
+}
+
+/// The record with what it can have again of what it had reserved. Without its authority, it comes back parked.
+fn renewed(
+    session: &Session,
+    record: &Record,
+    name: &str,
+    options: &Options,
+    worktrees: &[Worktree],
+    claims: &mut Claims,
+) -> Result<Record> {
+    let (others, mut record) = (Others::than(name, worktrees), record.changed(|_| ()));
+    (record.name, record.unsynced, record.lease) = (Name::parse(name)?, None, None);
+    record.port = others.ports(session, Some(record.port), claims)?;
+    record.branch_created_at.take_if(|_| options.detach);
+    if record.state != State::Parked && others.authority(record.authority.as_ref(), claims).is_err() {
+        (record.state, record.frozen) = (State::Parked, None);
+    }
+    if others.scope(session, name, &record.scope, claims).is_err() {
+        (record.state, record.frozen, record.scope.exclusive) = (State::Parked, None, false);
+    }
+    Ok(record)
 }
 
 /// Why `branch` cannot be checked out at `tip`, if it cannot.
@@ -174,14 +198,12 @@ impl Revival {
             plan.finishing
                 .push(Step::ConfigureBranch { branch: retired.branch.clone(), settings: retired.settings.clone() });
         }
-        if let Some(record) = &entry.record {
-            let name = Name::parse(&self.name)?;
-            let record = record.changed(|record| {
-                (record.name, record.unsynced) = (name, None);
-                (record.admin, record.path) = (placement.admin.clone(), placement.path.clone().into());
-                record.branch_created_at.take_if(|_| self.head.branch != snapshot.head.branch);
-            });
-            plan.finishing.push(Step::save_record(store, &record)?);
+        if let Some(record) = &self.record {
+            let (admin, path) = (placement.admin.clone(), placement.path.clone().into());
+            plan.finishing.push(Step::save_record(
+                store,
+                &Record { admin, warm: record.warm && record.path == path, path, ..record.clone() },
+            )?);
         }
         plan.finishing.extend(entry.kept.map(|_| Step::Forget { name: Entry::keeping_ref(&entry.id) }));
         let restored = Entry { restored_by: Some(operation.id.clone()), kept: None, ..entry.clone() };

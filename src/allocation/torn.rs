@@ -66,7 +66,7 @@ pub fn mend(operation: &mut Operation, worktree: &Worktree) -> Result<()> {
     if !replacements.is_empty() {
         session.reporter.note(&summary);
     }
-    let mut plan = Plan::new(Receipt { summary, worktrees: vec![worktree.name.clone()], reversal: None });
+    let mut plan = Plan::new(Receipt::new("verified", summary, [worktree.name.clone()]));
     for (number, (good, actual)) in replacements.iter().enumerate() {
         if let Some(stat) = Stat::of(actual)? {
             let kept = session

@@ -86,6 +86,15 @@ impl Worktree {
         if selector == "." {
             return Self::current(session).map(Some);
         }
+        // Most allocations have an admin directory of their own name, which saves reading the other records.
+        let guessed = session.repo.location.common_dir.join("worktrees").join(super::placement::admin_stem(selector));
+        let likely =
+            Marker::read(&guessed).ok().flatten().and_then(|marker| session.store.record(marker.allocation).ok()?);
+        if let Some(Ok(named)) =
+            likely.filter(|it| it.name.as_str() == selector).map(|it| Self::of_record(&session.repo, it))
+        {
+            return Ok(Some(named));
+        }
         let mut records = session.store.records()?.into_iter().filter_map(|(_, record)| record.ok());
         if let Some(Ok(named)) =
             records.find(|it| it.name.as_str() == selector).map(|it| Self::of_record(&session.repo, it))
@@ -210,6 +219,24 @@ impl Worktree {
         }
     }
 
+    pub fn require_record(&self) -> Result<&Record> {
+        match (&self.record, &self.damage) {
+            (Some(record), _) => Ok(record),
+            (None, Some((_, damage))) => Err(damage.clone()),
+            (None, None) if self.is_main() => {
+                Err(Error::refused("main-worktree", format!("'{}' is the main worktree, and no task", self.name)))
+            }
+            (None, None) => Err(Error::refused("unmanaged", format!("'{}' is not managed by git wt", self.name))
+                .hint(Hint::wt(&["adopt", &self.selector()]))),
+        }
+    }
+
+    /// The same worktree, with its record as it is now.
+    pub fn reloaded(&self, session: &Session) -> Result<Self> {
+        let record = self.record.as_ref().map(|record| session.store.record(record.id)).transpose()?.flatten();
+        record.map_or(Ok(Self { record: None, ..self.clone() }), |record| Self::of_record(&session.repo, record))
+    }
+
     pub fn open(&self, repo: &Repo) -> Result<Repo> {
         let registration = self.require_present()?;
         repo.location.sibling(&registration.git_dir, Some(&registration.path))?.open()
@@ -218,7 +245,8 @@ impl Worktree {
     /// Fails unless the caller may change it, and it is at the version that the caller expects.
     pub fn require_owner(&self, session: &Session) -> Result<()> {
         let version = self.record.as_ref().map(|record| record.version);
-        if let Some(expected) = session.mode.if_version.filter(|&expected| Some(expected) != version) {
+        if let Some(expected) = session.expecting(session.mode.if_version).filter(|&expected| Some(expected) != version)
+        {
             let actual = version.map_or("has no record".to_owned(), |version| format!("is at version {version}"));
             return Err(Error::refused("version-changed", format!("'{}' {actual}, not {expected}", self.name)));
         }

@@ -41,9 +41,18 @@ pub struct Leftover {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Checkout {
-    pub is_spare: bool,
+    pub fate: Fate,
     /// Files that were not synced cannot be trusted after another boot.
     pub boot: Boot,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fate {
+    Purge,
+    Spare,
+    /// It waits for the next warm task, which gets it at this path with what is swept still in it.
+    Slot(AbsPath),
 }
 
 /// Content that may go unless it is newer than the release: it is rebuildable, or has been copied.
@@ -92,8 +101,16 @@ impl Leftover {
         Ok(all)
     }
 
+    pub fn is_reusable(&self) -> bool {
+        self.checkout.as_ref().is_some_and(|checkout| checkout.fate != Fate::Purge)
+    }
+
     pub fn is_spare(&self) -> bool {
-        self.checkout.as_ref().is_some_and(|checkout| checkout.is_spare)
+        self.is_reusable() && self.slot().is_none()
+    }
+
+    pub fn slot(&self) -> Option<&Path> {
+        if let Some(Checkout { fate: Fate::Slot(path), .. }) = &self.checkout { Some(path) } else { None }
     }
 
     /// Takes its lock, if `wait` or if it is free. `None` also if it has gone meanwhile.

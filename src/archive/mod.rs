@@ -5,4 +5,4 @@ mod leftover;
 pub mod purge;
 
 pub use entry::{Entry, Moved, RetiredBranch};
-pub use leftover::{Checkout, Examined, Held, Leftover, Swept};
+pub use leftover::{Checkout, Examined, Fate, Held, Leftover, Swept};

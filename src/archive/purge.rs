@@ -27,12 +27,20 @@ pub fn start(repo: &Repo) {
     }
 }
 
-/// Purges every leftover but the newest `spares`. Returns why any had to stay.
-pub fn all(repo: &Repo, store: &Store, spares: usize, wait: bool) -> Result<Vec<Error>> {
+/// What of the pool a purge leaves.
+#[derive(Clone, Copy)]
+pub struct Keep {
+    /// This many of the newest.
+    pub spares: usize,
+    pub slots: bool,
+}
+
+/// Purges every leftover that is not to be kept. Returns why any had to stay.
+pub fn all(repo: &Repo, store: &Store, keep: Keep, wait: bool) -> Result<Vec<Error>> {
     let (mut kept, mut problems) = (0, Vec::new());
     for leftover in Leftover::all(store)? {
-        let is_kept = leftover.is_spare() && kept < spares;
-        kept += usize::from(is_kept);
+        let is_kept = (leftover.is_spare() && kept < keep.spares) || (leftover.slot().is_some() && keep.slots);
+        kept += usize::from(is_kept && leftover.is_spare());
         let Some(held) = leftover.hold(store, wait)? else { continue };
         let sealed =
             Entry::read(store, &held.leftover.entry).and_then(|entry| entry.map_or(Ok(()), |it| it.seal(store)));

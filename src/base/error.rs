@@ -18,6 +18,22 @@ pub enum Kind {
     Fatal,
     Usage,
     Interrupted,
+    /// A command of the user's ended with this status, which becomes ours.
+    Command(u8),
+}
+
+impl Kind {
+    pub fn exit_status(self) -> u8 {
+        match self {
+            Self::Refused => 1,
+            Self::Busy => 3,
+            Self::Unfinished => 4,
+            Self::Fatal => 128,
+            Self::Usage => 129,
+            Self::Interrupted => 130,
+            Self::Command(status) => status,
+        }
+    }
 }
 
 /// A command that the user can run next, as its words.
@@ -96,6 +112,10 @@ impl Error {
 
     pub fn usage(message: impl Into<String>) -> Self {
         Self::new(Kind::Usage, "usage", message)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(Kind::Interrupted, "interrupted", "interrupted")
     }
 
     pub fn damaged(path: &Path, why: impl fmt::Display) -> Self {

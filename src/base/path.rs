@@ -97,6 +97,11 @@ impl RelPath {
         self.0.rsplit_once_str("/").map_or_else(Self::default, |(parent, _)| Self::new(parent))
     }
 
+    /// Whether `other` is this path or lies below it.
+    pub fn contains(&self, other: &RelPath) -> bool {
+        self.is_root() || other.0.strip_prefix(&self.0[..]).is_some_and(|rest| rest.is_empty() || rest[0] == b'/')
+    }
+
     /// The directories above this path, outermost first, without the root.
     pub fn ancestors(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
         (0..self.0.len()).filter(|&at| self.0[at] == b'/').map(|slash| &self.0[..slash])
@@ -133,6 +138,6 @@ impl Borrow<[u8]> for RelPath {
 
 impl fmt::Display for RelPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.as_bstr().fmt(f)
+        if self.is_root() { f.write_str(".") } else { self.0.as_bstr().fmt(f) }
     }
 }

@@ -42,3 +42,16 @@ pub fn some_of(items: impl IntoIterator<Item = impl Display>) -> String {
 pub fn lossy_path<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&path.to_string_lossy())
 }
+
+/// "1.5 GB", in the units of `df -H`.
+pub fn size(bytes: u64) -> String {
+    let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
+    let unit = units.iter().find(|(scale, _)| bytes as f64 >= *scale);
+    unit.map_or(format!("{bytes} B"), |(scale, unit)| format!("{:.1} {unit}", bytes as f64 / scale))
+}
+
+/// `text` with a capital first letter.
+pub fn sentence(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}

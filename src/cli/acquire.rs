@@ -1,12 +1,12 @@
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
-use super::{console::Console, options::Changing, respond::Run};
+use super::{console::Console, options::Changing, respond::Run, values};
 use crate::{
     allocation::acquire::{self, Acquired, How, Request},
     base::{Reporter, Result},
     git::Branch,
     journal::{Mode, Outcome, Session},
-    store::Name,
+    store::{Name, Scope, Tag},
 };
 
 const EXAMPLES: &str = r#"Examples:
@@ -23,7 +23,8 @@ const EXAMPLES: &str = r#"Examples:
 ///
 /// A spare is verified and reused if there is one, so that only what differs is written. The ignored files that
 /// `.worktreeinclude` names are copied from the main worktree, the submodules that are initialised there are
-/// initialised here, and the post-checkout hook runs. If one of the last two fails, the worktree is kept, the exit
+/// initialised here, and the post-checkout hook and wt.setup run. If one of the last
+/// three fails, the worktree is kept, the exit
 /// status is 4, and repeating the command tries again.
 #[derive(clap::Args)]
 #[command(after_long_help = EXAMPLES)]
@@ -60,10 +61,36 @@ pub struct Options {
     /// Refuse if the name exists already
     #[arg(long)]
     new: bool,
+    /// Hold this named mutex; it is busy while another task that is not parked holds it
+    #[arg(long, value_name = "key", value_parser = values::tag)]
+    authority: Option<Tag>,
+    /// Limit the task to this file or directory; repeatable
+    ///
+    /// An overlap with another task's scope is a warning. The paths in wt.shared are in every scope and never overlap.
+    #[arg(long, value_name = "path")]
+    scope: Vec<PathBuf>,
+    /// Refuse any overlap with this scope, now and later
+    #[arg(long, requires = "scope")]
+    exclusive: bool,
+    /// Attach a label, such as a role or a ticket; repeatable
+    #[arg(long, value_name = "key=value", value_parser = values::label)]
+    label: Vec<(Tag, String)>,
+    /// While it is busy, go on trying for this long
+    #[arg(long, value_name = "duration", value_parser = values::duration)]
+    wait: Option<Duration>,
+    /// Take a slot at a fixed path, whose caches outlive each task
+    #[arg(long, overrides_with = "no_warm", conflicts_with = "path")]
+    warm: bool,
+    /// Take no slot, whatever wt.warm says
+    #[arg(long)]
+    no_warm: bool,
+    /// Do not run wt.setup
+    #[arg(long)]
+    no_setup: bool,
 }
 
 impl Options {
-    pub fn request(&self, name: Option<&str>) -> Result<Request> {
+    pub fn request(&self, session: &Session, name: Option<&str>) -> Result<Request> {
         Ok(Request {
             name: name.map(Name::parse).transpose()?,
             base: self.base.clone(),
@@ -72,6 +99,13 @@ impl Options {
             path: self.path.clone(),
             fetch: (self.fetch || self.no_fetch).then_some(self.fetch),
             only_new: self.new,
+            authority: self.authority.clone(),
+            scope: Scope::new(values::paths_in_worktree(&session.repo, &self.scope)?, self.exclusive),
+            labels: self.label.iter().cloned().collect(),
+            wait: self.wait.unwrap_or_default(),
+            warm: (self.warm || self.no_warm).then_some(self.warm),
+            no_setup: self.no_setup,
+            for_pool: false,
         })
     }
 }
@@ -83,8 +117,8 @@ impl Run for Args {
         self.changing.mode()
     }
 
-    fn run(&self, session: &Session) -> Result<Outcome<Acquired>> {
-        acquire::acquire(session, &self.options.request(self.name.as_deref())?)
+    fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Acquired>> {
+        acquire::acquire(session, &self.options.request(session, self.name.as_deref())?)
     }
 
     fn show(&self, acquired: &Acquired, _: &Session, console: &Console) {
@@ -93,12 +127,20 @@ impl Run for Args {
     }
 }
 
-pub fn headline(Acquired { name, branch, base, outcome, from_spare, .. }: &Acquired) -> String {
+pub fn headline(Acquired { name, branch, base, outcome, from_spare, warm, .. }: &Acquired) -> String {
     let verb = if *outcome == How::Created { "Created" } else { "Resumed" };
     let (on, from) = match branch {
         Some(branch) if branch.as_str() == base.name => (format!("the existing branch '{branch}'"), "at".to_owned()),
         Some(branch) => (format!("branch '{branch}'"), format!("from {} at", base.name)),
         None => ("a detached HEAD".to_owned(), format!("from {} at", base.name)),
     };
-    format!("{verb} '{name}' on {on}, {from} {}{}", base.commit.short(), if *from_spare { ", in a spare" } else { "" })
+    format!(
+        "{verb} '{name}' on {on}, {from} {}{}",
+        base.commit.short(),
+        match (warm, from_spare) {
+            (true, _) => ", in a warm slot",
+            (false, true) => ", in a spare",
+            (false, false) => "",
+        }
+    )
 }

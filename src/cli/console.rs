@@ -75,6 +75,10 @@ impl Console {
     }
 
     pub fn error(&self, error: &Error) {
+        // The user's own command has said what went wrong.
+        if matches!(error.kind, Kind::Command(_)) && error.blockers.is_empty() {
+            return;
+        }
         let label = if error.kind == Kind::Fatal { "fatal: " } else { "error: " };
         self.tell(&[(RED, label), (PLAIN, &error.message)]);
         error.blockers.iter().for_each(|blocker| self.tell(&[(PLAIN, "  "), (PLAIN, &blocker.message)]));
@@ -103,6 +107,11 @@ impl Console {
             }
             _ => ExitCode::SUCCESS,
         }
+    }
+
+    /// Writes the results so far, waits, and says whether anyone is still reading.
+    pub fn is_read_for(&self, pause: Duration) -> bool {
+        self.finish() == ExitCode::SUCCESS && !crate::os::child::output_closes_within(pause)
     }
 
     fn tell(&self, parts: &[(Style, &str)]) {

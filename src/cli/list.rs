@@ -15,6 +15,7 @@ use crate::{
     },
     base::{Hint, Reporter, Result, text},
     journal::{Outcome, Session, recover},
+    os::process::Liveness,
     store::State,
 };
 
@@ -53,7 +54,7 @@ pub struct Listing {
 impl Run for Args {
     type Result = Listing;
 
-    fn run(&self, session: &Session) -> Result<Outcome<Listing>> {
+    fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Listing>> {
         let worktrees = inspect::list(session, !self.no_status)?;
         for request in recover::interrupted(session)? {
             let message = format!("`git wt {}` was interrupted", text::shell_words(&request.arguments));
@@ -93,6 +94,11 @@ impl Args {
             ("detached", (it.branch.is_none() && it.head.is_some()).then(String::new)),
             ("state", Some(table::word(&it.state))),
             ("owner", it.owner.as_ref().map(ToString::to_string)),
+            ("authority", it.authority.as_ref().map(ToString::to_string)),
+            ("port", it.port.map(|port| port.to_string())),
+            ("lease", it.lease.as_ref().map(|lease| format!("{} {}", lease.epoch, lease.pid))),
+            ("frozen", it.frozen.clone()),
+            ("drift", it.drift.then(String::new)),
             ("staged", number(it.changes.map(|it| it.staged))),
             ("modified", number(it.changes.map(|it| it.modified))),
             ("untracked", number(it.changes.map(|it| it.untracked))),
@@ -105,6 +111,8 @@ impl Args {
             .iter()
             .filter_map(|(key, value)| Some((key, value.as_ref()?)))
             .for_each(|(key, value)| print(key, value.as_bytes()));
+        it.scope.iter().for_each(|path| print("scope", path.as_bytes()));
+        it.labels.iter().for_each(|(key, value)| print("label", format!("{key}={value}").as_bytes()));
         print("", b"");
     }
 }
@@ -138,7 +146,15 @@ pub fn state(it: &Summary) -> Cell {
         Standing::Allocated(State::Quarantined) | Standing::Missing | Standing::Damaged => RED,
         Standing::Main | Standing::Unmanaged => DIM,
     };
-    (style, table::word(&it.state))
+    let lease = it.lease.as_ref().map(|lease| match lease.liveness {
+        Liveness::Dead => "writer died",
+        _ if lease.expired => "lease expired",
+        _ => "leased",
+    });
+    let notes = [it.drift.then_some("drifted"), lease, (!it.bindings.is_empty()).then_some("bound")];
+    let words: Vec<String> =
+        [table::word(&it.state)].into_iter().chain(notes.into_iter().flatten().map(str::to_owned)).collect();
+    (if it.drift { RED } else { style }, words.join(", "))
 }
 
 pub fn changes(it: &Summary) -> Cell {

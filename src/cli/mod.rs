@@ -1,16 +1,27 @@
 //! The command line: a file for each command, arguments in and text or JSON out. The only code that prints.
 
 mod acquire;
+mod adopt;
+mod bind;
 mod console;
+mod guard;
+mod lease;
+mod lifecycle;
 mod list;
+mod log;
 mod options;
 mod path;
+mod pool;
 mod recover;
 mod release;
 mod respond;
+mod run;
+mod set;
 mod show;
 mod table;
+mod trust;
 mod undo;
+mod values;
 
 use std::process::ExitCode;
 
@@ -41,9 +52,21 @@ enum Command {
     List(list::Args),
     Show(show::Args),
     Path(path::Args),
+    Run(run::Args),
     Release(release::Args),
     Undo(undo::Args),
     Recover(recover::Args),
+    Adopt(adopt::Args),
+    Set(set::Args),
+    Park(lifecycle::Park),
+    Resume(lifecycle::Resume),
+    Handoff(lifecycle::Handoff),
+    Lease(lease::Args),
+    Bind(bind::Args),
+    Guard(guard::Args),
+    Log(log::Args),
+    Pool(pool::Args),
+    Trust(trust::Args),
     #[command(name = crate::archive::purge::COMMAND, hide = true)]
     Purge(recover::Purge),
 }
@@ -69,6 +92,18 @@ pub fn main() -> ExitCode {
         Command::Release(args) => call.run(args),
         Command::Undo(args) => call.run(args),
         Command::Recover(args) => call.run(args),
+        Command::Run(args) => call.run(args),
+        Command::Adopt(args) => call.run(args),
+        Command::Set(args) => call.run(args),
+        Command::Park(args) => call.run(args),
+        Command::Resume(args) => call.run(args),
+        Command::Handoff(args) => call.run(args),
+        Command::Lease(args) => call.run(args),
+        Command::Bind(args) => call.run(args),
+        Command::Guard(args) => call.run(args),
+        Command::Log(args) => call.run(args),
+        Command::Pool(args) => call.run(args),
+        Command::Trust(args) => call.run(args),
         Command::Purge(args) => call.run(args),
     }
 }

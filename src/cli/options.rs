@@ -50,3 +50,16 @@ impl Changing {
         Ok(Mode { owner: self.owner.as_deref().map(Owner::parse).transpose()?, ..self.planning.mode() })
     }
 }
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Target {
+    /// A name, a path or a checked-out branch; by default the current worktree
+    #[arg(value_name = "name")]
+    name: Option<String>,
+}
+
+impl Target {
+    pub fn selector(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+}

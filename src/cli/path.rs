@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{console::Console, respond::Run};
+use super::{console::Console, options::Target, respond::Run};
 use crate::{
     allocation::Worktree,
     base::{Result, text},
@@ -19,9 +19,8 @@ const EXAMPLES: &str = r#"Examples:
 #[derive(clap::Args)]
 #[command(after_long_help = EXAMPLES)]
 pub struct Args {
-    /// A name, a path or a checked-out branch; by default the current worktree
-    #[arg(value_name = "name")]
-    name: Option<String>,
+    #[command(flatten)]
+    target: Target,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -32,9 +31,10 @@ pub struct Place {
 
 impl Run for Args {
     type Result = Place;
+    const USES_TEAM_SETTINGS: bool = false;
 
-    fn run(&self, session: &Session) -> Result<Outcome<Place>> {
-        let path = Worktree::select(session, self.name.as_deref())?.require_present()?.path.clone();
+    fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Place>> {
+        let path = Worktree::select(session, self.target.selector())?.require_present()?.path.clone();
         Ok(Outcome::Done(Place { path }))
     }
 

@@ -5,13 +5,14 @@ use serde::Serialize;
 
 use super::{console::Console, respond::Run};
 use crate::{
-    allocation::{settings, torn},
+    allocation::torn,
     archive::purge,
     base::{Kind, Reporter, Result, text},
     journal::{
         Mode, Outcome, Session,
         recover::{self, Direction, Settled},
     },
+    settings,
 };
 
 const EXAMPLES: &str = "Examples:
@@ -56,12 +57,12 @@ impl Run for Args {
         Ok(Mode { dry_run: self.dry_run, ..Mode::default() })
     }
 
-    fn run(&self, session: &Session) -> Result<Outcome<Recovered>> {
+    fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Recovered>> {
         let direction = self.proceed.then_some(Direction::Continue).or(self.abort.then_some(Direction::Abort));
         let operations = recover::all(session, recover::Options { direction, force: self.force })?;
         if !self.dry_run {
             torn::mend_all(session)?;
-            for problem in purge::all(&session.repo, &session.store, settings::spares(&session.repo)?, true)? {
+            for problem in purge::all(&session.repo, &session.store, kept(session)?, true)? {
                 session.reporter.warn(&format!("left for a later purge: {problem}"), None);
             }
         }
@@ -86,6 +87,10 @@ impl Run for Args {
     }
 }
 
+fn kept(session: &Session) -> Result<purge::Keep> {
+    Ok(purge::Keep { spares: settings::spares(&session.repo)?, slots: true })
+}
+
 /// The background purge that a release starts.
 #[derive(clap::Args)]
 pub struct Purge {}
@@ -93,10 +98,10 @@ pub struct Purge {}
 impl Run for Purge {
     type Result = ();
 
-    fn run(&self, session: &Session) -> Result<Outcome<()>> {
+    fn run(&self, session: &Session, _: &Console) -> Result<Outcome<()>> {
         // The release that started this may itself still be standing in the directory.
         for pause in [50, 500, 0].map(Duration::from_millis) {
-            let problems = purge::all(&session.repo, &session.store, settings::spares(&session.repo)?, false)?;
+            let problems = purge::all(&session.repo, &session.store, kept(session)?, false)?;
             if !problems.iter().any(|problem| problem.kind == Kind::Busy) {
                 break;
             }

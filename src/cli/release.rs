@@ -1,6 +1,9 @@
 use super::{console::Console, options::Changing, respond::Run};
 use crate::{
-    allocation::release::{self, Released, Releases, Request},
+    allocation::{
+        lease::Writer,
+        release::{self, Released, Releases, Request},
+    },
     base::{Hint, Reporter, Result, text},
     journal::{Mode, Outcome, Session},
 };
@@ -28,12 +31,18 @@ pub struct Args {
     names: Vec<String>,
     /// Save uncommitted work, pass over processes, and go on
     ///
-    /// It does not pass git's own lock, another owner, the main worktree, or a mount or a worktree inside this one.
+    /// It does not pass git's own lock, another owner, a lease, a binding, the main worktree, or a mount or a worktree inside this one.
     #[arg(short, long)]
     force: bool,
     /// Keep the branch even if it is merged
     #[arg(long)]
     keep_branch: bool,
+    /// End the processes that block it, with TERM and then KILL, having named them
+    #[arg(long)]
+    kill: bool,
+    /// Refuse if a lease has been granted since the one with this epoch
+    #[arg(long, value_name = "n")]
+    epoch: Option<u64>,
     #[command(flatten)]
     changing: Changing,
 }
@@ -45,10 +54,17 @@ impl Run for Args {
         self.changing.mode()
     }
 
-    fn run(&self, session: &Session) -> Result<Outcome<Releases>> {
+    fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Releases>> {
         release::release(
             session,
-            &Request { selectors: self.names.clone(), force: self.force, keep_branch: self.keep_branch },
+            &Request {
+                selectors: self.names.clone(),
+                force: self.force,
+                keep_branch: self.keep_branch,
+                kill: self.kill,
+                writer: Writer { pid: None, epoch: self.epoch },
+                for_pool: false,
+            },
         )
     }
 
@@ -69,7 +85,7 @@ pub fn report(releases: &Releases, session: &Session, console: &Console) {
     console.hint(&format!("to bring it back: {hint}"));
 }
 
-fn report_one(Released { name, branch, branch_deleted, saved, discarded, .. }: &Released, console: &Console) {
+fn report_one(Released { name, branch, branch_deleted, saved, discarded, cached, .. }: &Released, console: &Console) {
     console.note(&match branch {
         Some(branch) => {
             format!("Released '{name}' and {} branch '{branch}'", if *branch_deleted { "deleted" } else { "kept" })
@@ -81,6 +97,7 @@ fn report_one(Released { name, branch, branch_deleted, saved, discarded, .. }: &
         saved.in_progress.map(|command| format!("saved the {command} in progress")),
         (saved.commits > 0).then(|| format!("saved {} from outside its branch", text::count(saved.commits, "commit"))),
         (!saved.ignored.is_empty()).then(|| format!("saved ignored: {}", text::some_of(&saved.ignored))),
+        (!cached.is_empty()).then(|| format!("left in its slot: {}", text::some_of(cached))),
         (!discarded.is_empty()).then(|| format!("discarded as rebuildable: {}", text::some_of(discarded))),
     ];
     lines.iter().flatten().for_each(|line| console.note(&format!("  {line}")));

@@ -7,19 +7,23 @@ use serde::Serialize;
 
 use super::{console::Console, options::Output};
 use crate::{
-    base::{Error, Kind, Result},
+    base::{Error, Result},
     journal::{Effect, Mode, Outcome, Preview, Session},
+    settings::team,
 };
 
 /// A command's arguments, which know how to run and how to show the result to a person.
 pub trait Run {
     type Result: Serialize + JsonSchema;
 
+    /// Reading them costs a process, which a command that is asked often and needs none of them saves.
+    const USES_TEAM_SETTINGS: bool = true;
+
     fn mode(&self) -> Result<Mode> {
         Ok(Mode::default())
     }
 
-    fn run(&self, session: &Session) -> Result<Outcome<Self::Result>>;
+    fn run(&self, session: &Session, console: &Console) -> Result<Outcome<Self::Result>>;
 
     fn show(&self, result: &Self::Result, session: &Session, console: &Console);
 }
@@ -60,7 +64,8 @@ impl Call {
             Ok(session) => session,
             Err(error) => return self.fail(&error, Effect::Unchanged),
         };
-        let outcome = command.run(&session);
+        let settings = if C::USES_TEAM_SETTINGS { team::load_or_ask(&session) } else { Ok(()) };
+        let outcome = settings.and_then(|()| command.run(&session, &self.console));
         self.console.end_progress();
         match &outcome {
             Err(error) => return self.fail(error, session.effect()),
@@ -86,14 +91,7 @@ impl Call {
             self.console.error(error)
         }
         self.console.finish();
-        ExitCode::from(match error.kind {
-            Kind::Refused => 1,
-            Kind::Busy => 3,
-            Kind::Unfinished => 4,
-            Kind::Fatal => 128,
-            Kind::Usage => 129,
-            Kind::Interrupted => 130,
-        })
+        ExitCode::from(error.kind.exit_status())
     }
 
     fn print<T: Serialize>(&self, state: Effect, answer: Result<Answer<T>, &Error>) {

@@ -1,13 +1,14 @@
 use super::{
     console::{BOLD, Console, DIM, PLAIN, RED},
     list,
+    options::Target,
     respond::Run,
     table::{self, Cell},
 };
 use crate::{
     allocation::{
         Worktree,
-        inspect::{self, Details},
+        inspect::{self, Details, LeaseSummary},
     },
     base::{Result, text},
     journal::{Outcome, Session},
@@ -22,16 +23,15 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_long_help = EXAMPLES)]
 pub struct Args {
-    /// A name, a path or a checked-out branch; by default the current worktree
-    #[arg(value_name = "name")]
-    name: Option<String>,
+    #[command(flatten)]
+    target: Target,
 }
 
 impl Run for Args {
     type Result = Details;
 
-    fn run(&self, session: &Session) -> Result<Outcome<Details>> {
-        inspect::show(session, &Worktree::select(session, self.name.as_deref())?).map(Outcome::Done)
+    fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Details>> {
+        inspect::show(session, &Worktree::select(session, self.target.selector())?).map(Outcome::Done)
     }
 
     fn show(&self, Details { summary: it, files, blockers, next }: &Details, _: &Session, console: &Console) {
@@ -47,6 +47,12 @@ impl Run for Args {
             ("state", list::state(it)),
             ("version", plain(it.version.map(|version| version.to_string()))),
             ("created", plain(it.created.map(|time| format!("{time:.0} ({} ago)", table::age(time))))),
+            ("frozen at", plain(it.frozen.clone())),
+            ("authority", plain(it.authority.as_ref().map(ToString::to_string))),
+            (if it.exclusive { "exclusive" } else { "scope" }, paths(&it.scope)),
+            ("labels", (PLAIN, text::some_of(it.labels.iter().map(|(key, value)| format!("{key}={value}"))))),
+            ("port", plain(it.port.map(|port| port.to_string()))),
+            ("lease", plain(it.lease.as_ref().map(lease))),
             ("trunk", list::trunk(it)),
             ("changes", list::changes(it)),
             ("staged", paths(&files.staged)),
@@ -61,4 +67,9 @@ impl Run for Args {
             console.styled(&[(DIM, &format!("{label:<12}")), (*style, value)]);
         }
     }
+}
+
+fn lease(LeaseSummary { pid, host, epoch, liveness, expires, .. }: &LeaseSummary) -> String {
+    let until = expires.map(|time| format!(", until {time:.0}")).unwrap_or_default();
+    format!("epoch {epoch}, pid {pid} on {host}, {}{until}", table::word(liveness))
 }

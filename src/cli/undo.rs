@@ -65,7 +65,7 @@ impl Run for Args {
         self.changing.mode()
     }
 
-    fn run(&self, session: &Session) -> Result<Outcome<Undone>> {
+    fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Undone>> {
         undo::undo(session, self.operation.as_deref(), &self.elsewhere.options()?)
     }
 

@@ -4,6 +4,7 @@ use std::{
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 use bstr::{BString, ByteSlice};
@@ -13,11 +14,29 @@ use crate::base::{Error, Result};
 
 /// Keys, with section and name in lower case, and their values, weakest first. A bare key has no value.
 #[derive(Debug, Clone, Default)]
-pub struct Config(Vec<(String, Option<BString>)>);
+pub struct Config {
+    settings: Vec<Setting>,
+    /// A team's settings, for the keys that have no personal one.
+    defaults: OnceLock<Vec<Setting>>,
+}
+
+type Setting = (String, Option<BString>);
 
 impl Config {
     pub fn load(location: &Location) -> Result<Self> {
         Ok(Self::parse(&Git::at(location).args(["config", "--list", "-z"]).run()?))
+    }
+
+    /// The settings in `text`, whose includes are not followed.
+    pub fn of_text(location: &Location, text: &[u8]) -> Result<Self> {
+        let list = ["config", "--no-includes", "--file", "-", "--list", "-z"];
+        Ok(Self::parse(&Git::at(location).args(list).input([text], b'\n').run()?))
+    }
+
+    /// It takes effect once.
+    pub fn add_defaults(&self, defaults: &[(String, String)]) {
+        let unset = defaults.iter().filter(|(key, _)| self.settings.iter().all(|(personal, _)| personal != key));
+        self.defaults.get_or_init(|| unset.map(|(key, value)| (key.clone(), Some(value.as_str().into()))).collect());
     }
 
     fn parse(listing: &[u8]) -> Self {
@@ -25,12 +44,13 @@ impl Config {
             Some((key, value)) => (key.to_str_lossy().into_owned(), Some(value.into())),
             None => (record.to_str_lossy().into_owned(), None),
         };
-        Self(listing.split_str("\0").filter(|record| !record.is_empty()).map(setting).collect())
+        let settings = listing.split_str("\0").filter(|record| !record.is_empty()).map(setting).collect();
+        Self { settings, defaults: OnceLock::new() }
     }
 
     /// Every setting whose key starts with `prefix`, by the rest of its key.
     pub fn under<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, &'a [u8])> {
-        self.0.iter().filter_map(move |(key, value)| {
+        self.defaults.get().into_iter().flatten().chain(&self.settings).filter_map(move |(key, value)| {
             Some((key.strip_prefix(prefix)?, value.as_ref().map_or(&b"true"[..], |value| value.as_slice())))
         })
     }

@@ -58,7 +58,10 @@ impl Registration {
         if !fs::exists(&self.path)? {
             return Ok(Presence::Missing);
         }
-        let links_back = self.is_main || git_dir_named_in(&self.path)?.is_some_and(|named| named == self.git_dir);
+        let links_back = self.is_main
+            || git_dir_named_in(&self.path)?.is_some_and(|named| {
+                named == self.git_dir || named.canonicalize().is_ok_and(|real| real == self.git_dir)
+            });
         Ok(if links_back { Presence::Present } else { Presence::Foreign })
     }
 
@@ -88,7 +91,7 @@ pub(super) fn git_dir_named_in(work_dir: &Path) -> Result<Option<PathBuf>> {
     }
     let text = fs::read(&dot_git)?.unwrap_or_default();
     let named = without_line_end(&text).strip_prefix(b"gitdir: ");
-    named.map(|named| fs::real_path(&work_dir.join(OsStr::from_bytes(named)))).transpose()
+    Ok(named.map(|named| fs::normalize(&work_dir.join(OsStr::from_bytes(named)))))
 }
 
 fn without_line_end(line: &[u8]) -> &[u8] {

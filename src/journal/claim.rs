@@ -4,7 +4,7 @@ use std::{fmt, path::Path};
 
 use serde::{Deserialize, Serialize};
 
-use crate::git::Branch;
+use crate::{git::Branch, store::Scope};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -16,6 +16,14 @@ pub enum Claim {
     /// An admin directory, and so the worktree wherever it is.
     Admin(String),
     Entry(String),
+    Authority(String),
+    /// The first of a block.
+    Port(u16),
+    /// It keeps nobody waiting, and is there to be compared with.
+    Scope {
+        task: String,
+        scope: Scope,
+    },
 }
 
 impl Claim {
@@ -31,12 +39,18 @@ impl Claim {
         Self::Branch(branch.to_string())
     }
 
+    /// Whether it only bridges the time until a record says the same.
+    pub(super) fn is_reservation(&self) -> bool {
+        matches!(self, Self::Authority(_) | Self::Port(_) | Self::Scope { .. })
+    }
+
     pub(super) fn conflicts_with(&self, other: &Self) -> bool {
         match (self, other) {
             // `feat` and `feat/x` cannot both be branches, and one worktree cannot move while another is put in it.
             (Self::Branch(a), Self::Branch(b)) | (Self::Path(a), Self::Path(b)) => {
                 Path::new(a).starts_with(b) || Path::new(b).starts_with(a)
             }
+            (Self::Scope { .. }, _) => false,
             _ => self == other,
         }
     }
@@ -47,6 +61,9 @@ impl fmt::Display for Claim {
         match self {
             Self::Name(name) | Self::Path(name) | Self::Admin(name) => write!(f, "'{name}'"),
             Self::Branch(name) => write!(f, "branch '{name}'"),
+            Self::Authority(key) => write!(f, "authority '{key}'"),
+            Self::Port(port) => write!(f, "port {port}"),
+            Self::Scope { task, .. } => write!(f, "the scope of '{task}'"),
             Self::Entry(id) => write!(f, "archive entry {id}"),
         }
     }
@@ -62,6 +79,21 @@ impl Claims {
     /// If another operation holds `claim`, this one waits for it and then decides afresh.
     pub fn take(&mut self, claim: Claim) {
         self.wanted.push(claim);
+    }
+
+    pub fn scopes_in_flight(&self) -> Vec<(String, Scope)> {
+        let scope = |claim: &Claim| {
+            if let Claim::Scope { task, scope } = claim { Some((task.clone(), scope.clone())) } else { None }
+        };
+        self.held.iter().filter_map(scope).collect()
+    }
+
+    /// The blocks that other operations, or this one, are reserving.
+    pub fn ports(&self) -> impl Iterator<Item = u16> {
+        self.held
+            .iter()
+            .chain(&self.wanted)
+            .filter_map(|claim| if let Claim::Port(port) = claim { Some(*port) } else { None })
     }
 
     /// For choosing among equals, such as free directories.

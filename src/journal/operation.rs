@@ -115,19 +115,7 @@ impl<'a> Operation<'a> {
     /// Shows what will be done, on the strength of `observed`. In a dry run it returns the preview, and the
     /// operation must end there.
     pub fn preview(&self, actions: Vec<String>, observed: impl FnOnce() -> Result<String>) -> Result<Option<Preview>> {
-        let mode = &self.session.mode;
-        if !mode.dry_run && mode.expect.is_none() {
-            return Ok(None);
-        }
-        let preview = Preview::new(&mode.command, actions, &observed()?);
-        match &mode.expect {
-            Some(expected) if expected.len() < 8 || !preview.id.starts_with(&expected.to_ascii_lowercase()) => {
-                let message =
-                    format!("things have changed since plan {expected} was made; the plan is now {}", preview.id);
-                Err(Error::refused("plan-changed", message))
-            }
-            _ => Ok(mode.dry_run.then_some(preview)),
-        }
+        Preview::check(self.session, actions, observed)
     }
 
     /// A directory in the store for whatever this operation prepares. What is left in it goes with the operation.
@@ -153,6 +141,7 @@ impl<'a> Operation<'a> {
         fault::point("planned");
         let mut runner = Runner::new(self.session, journal, false)?;
         runner.advance(&plan, false)?;
+        self.session.forget_expectations();
         runner.finish_plan(&plan)
     }
 
@@ -182,7 +171,8 @@ pub fn hidden_beside(neighbour: &Path, id: &ShortId) -> PathBuf {
 }
 
 fn claims_of(other: &Unsettled) -> impl Iterator<Item = &Claim> {
-    other.history.iter().flatten().flat_map(|history| &history.begin.claims)
+    let history = other.history.iter().flatten();
+    history.flat_map(|it| it.begin.claims.iter().filter(|claim| it.receipt.is_none() || !claim.is_reservation()))
 }
 
 fn rival<'a>(others: &'a [Unsettled], wanted: &'a [Claim]) -> Option<(&'a Unsettled, &'a History, &'a Claim)> {

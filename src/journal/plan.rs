@@ -3,8 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Step;
-use crate::{base::Digest, store::log::Receipt};
+use super::{Session, Step};
+use crate::{
+    base::{Digest, Error, Result},
+    store::log::Receipt,
+};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Plan {
@@ -34,9 +37,27 @@ pub struct Preview {
 }
 
 impl Preview {
-    pub(super) fn new(command: &str, actions: Vec<String>, observed: &str) -> Self {
-        let parts = [command, observed].into_iter().chain(actions.iter().map(String::as_str));
-        Self { id: Digest::of_parts(parts).to_string(), actions }
+    /// Holds the plan against `--expect`, and returns it if this is a dry run.
+    pub fn check(
+        session: &Session,
+        actions: Vec<String>,
+        observed: impl FnOnce() -> Result<String>,
+    ) -> Result<Option<Self>> {
+        const SHORTEST_ID: usize = 8;
+        let (mode, expected) = (&session.mode, session.expecting(session.mode.expect.as_ref()));
+        if !mode.dry_run && expected.is_none() {
+            return Ok(None);
+        }
+        let id = Digest::of_parts([&mode.command, &observed()?].into_iter().chain(&actions)).to_string();
+        match expected {
+            Some(expected) if expected.len() < SHORTEST_ID || !id.starts_with(&expected.to_ascii_lowercase()) => {
+                Err(Error::refused(
+                    "plan-changed",
+                    format!("things have changed since plan {expected} was made; the plan is now {id}"),
+                ))
+            }
+            _ => Ok(mode.dry_run.then_some(Self { id, actions })),
+        }
     }
 }
 

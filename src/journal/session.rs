@@ -42,6 +42,7 @@ pub struct Session<'a> {
     pub mode: Mode,
     owner: OnceCell<Owner>,
     effect: Cell<Effect>,
+    has_committed: Cell<bool>,
 }
 
 impl<'a> Session<'a> {
@@ -49,7 +50,15 @@ impl<'a> Session<'a> {
     pub fn open(reporter: &'a dyn Reporter, mode: Mode) -> Result<Self> {
         let repo = Repo::discover()?;
         let store = Store::open(&repo.location)?;
-        Ok(Self { repo, store, reporter, mode, owner: OnceCell::new(), effect: Cell::new(Effect::Unchanged) })
+        Ok(Self {
+            repo,
+            store,
+            reporter,
+            mode,
+            owner: OnceCell::new(),
+            effect: Cell::new(Effect::Unchanged),
+            has_committed: Cell::new(false),
+        })
     }
 
     pub fn owner(&self) -> Result<&Owner> {
@@ -82,6 +91,15 @@ impl<'a> Session<'a> {
     pub fn request(&self) -> Result<Request> {
         let Mode { command, arguments, any_owner, .. } = self.mode.clone();
         Ok(Request { command, arguments, owner: self.owner()?.clone(), any_owner })
+    }
+
+    /// What the caller expects holds for the first operation of a command, which then makes it untrue.
+    pub fn expecting<T>(&self, expectation: Option<T>) -> Option<T> {
+        expectation.filter(|_| !self.has_committed.get())
+    }
+
+    pub(super) fn forget_expectations(&self) {
+        self.has_committed.set(true);
     }
 
     pub fn effect(&self) -> Effect {

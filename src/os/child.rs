@@ -57,3 +57,10 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
     command.env_remove(OPERATION_VARIABLE).process_group(0);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
 }
+
+/// Waits up to `pause` for the reader of our standard output to go away.
+pub fn output_closes_within(pause: std::time::Duration) -> bool {
+    use rustix::event::{PollFd, PollFlags, poll};
+    let stdout = io::stdout();
+    poll(&mut [PollFd::new(&stdout, PollFlags::empty())], pause.try_into().ok().as_ref()).is_ok_and(|ready| ready > 0)
+}

@@ -129,3 +129,9 @@ pub fn name(bytes: &[u8]) -> &std::ffi::OsStr {
 pub fn is_readable(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::READ_OK).is_ok()
 }
+
+/// Whether everything between `root` and `path` is a real directory or absent, so that a write cannot be led astray.
+pub fn is_reachable(root: &Path, path: &crate::base::RelPath) -> bool {
+    path.ancestors()
+        .all(|above| Stat::of(root.join(name(above))).is_ok_and(|stat| stat.is_none_or(|it| it.is_directory())))
+}

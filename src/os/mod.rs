@@ -10,6 +10,7 @@ pub mod interrupt;
 pub mod mounts;
 pub mod process;
 pub mod remove;
+pub mod signals;
 mod stat;
 pub mod users;
 

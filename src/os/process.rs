@@ -1,6 +1,6 @@
 //! Processes, named so that neither a reused pid nor a reboot can fake one.
 
-use std::sync::LazyLock;
+use std::{fmt, sync::LazyLock, time::Duration};
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
@@ -34,7 +34,7 @@ pub struct Status {
     pub group: u32,
     /// The process group in the foreground of its terminal, if it has one.
     pub foreground: Option<u32>,
-    /// When it started, in units that only compare for equality.
+    /// When it started, in units that only compare.
     pub started: u64,
     pub has_exited: bool,
     pub is_kernel_thread: bool,
@@ -78,23 +78,47 @@ impl Status {
             std::process::Command::new("ps").args(["-Aco", "pid=,ppid=,pgid=,tpgid=,state=,lstart=,comm="]).output();
         let parse = |line: &str| {
             let fields: Vec<&str> = line.split_whitespace().collect();
-            let started = fields.get(5..10)?.concat();
+            let started = jiff::civil::DateTime::strptime("%b %d %T %Y", fields.get(6..10)?.join(" ")).ok()?;
             Some(Self {
                 pid: fields[0].parse().ok()?,
                 name: fields[10..].join(" "),
                 parent: fields[1].parse().ok()?,
                 group: fields[2].parse().ok()?,
                 foreground: fields[3].parse().ok().filter(|&group| group != 0),
-                started: started.bytes().fold(0, |sum: u64, byte| sum.wrapping_mul(257).wrapping_add(byte.into())),
+                started: jiff::tz::Offset::UTC.to_timestamp(started).ok()?.as_second() as u64,
                 has_exited: fields[4].starts_with('Z'),
                 is_kernel_thread: false,
             })
         };
         table.map(|table| table.stdout).unwrap_or_default().to_str_lossy().lines().filter_map(parse).collect()
     }
+
+    /// The process `pid` and its ancestors, nearest first.
+    pub fn lineage(pid: u32) -> impl Iterator<Item = Self> {
+        std::iter::successors(Self::of(pid), |child| Self::of(child.parent))
+    }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Milliseconds since the boot, sleep included. Setting the clock does not move it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Uptime(u64);
+
+impl Uptime {
+    pub fn now() -> Self {
+        #[cfg(target_os = "linux")]
+        let time = rustix::time::clock_gettime(rustix::time::ClockId::Boottime);
+        #[cfg(not(target_os = "linux"))]
+        let time = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
+        Self(time.tv_sec as u64 * 1000 + time.tv_nsec as u64 / 1_000_000)
+    }
+
+    pub fn plus(self, duration: Duration) -> Self {
+        Self(self.0.saturating_add(duration.as_millis().try_into().unwrap_or(u64::MAX)))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum Liveness {
     Alive,
     Dead,
@@ -102,23 +126,66 @@ pub enum Liveness {
     Unknown,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Process {
     pub host: String,
     boot: Boot,
     namespace: String,
     pub pid: u32,
     started: u64,
+    name: String,
+    group: u32,
+}
+
+/// A name or a group can change while it stays the same process.
+impl PartialEq for Process {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.boot, &self.namespace, self.pid, self.started)
+            == (&other.boot, &other.namespace, other.pid, other.started)
+    }
+}
+
+impl fmt::Display for Process {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (pid {} on {})", self.name, self.pid, self.host)
+    }
 }
 
 impl Process {
     pub fn of(status: &Status) -> Self {
-        let (pid, started) = (status.pid, status.started);
-        Self { host: host(), boot: Boot::current().clone(), namespace: pid_namespace(), pid, started }
+        let Status { pid, started, name, group, .. } = status.clone();
+        Self { host: host(), boot: Boot::current().clone(), namespace: pid_namespace(), pid, started, name, group }
+    }
+
+    pub fn is_of_this_boot(&self) -> bool {
+        self.boot == *Boot::current()
+    }
+
+    /// The members of its process group that it may have started. Where the group is a larger script's, those that
+    /// descend from an older member are that script's.
+    pub fn survivors(&self) -> Vec<Status> {
+        if !self.is_of_this_boot() || self.namespace != pid_namespace() {
+            return Vec::new();
+        }
+        let members: Vec<Status> =
+            Status::all().into_iter().filter(|it| it.group == self.group && !it.has_exited).collect();
+        let is_younger = |it: &Status| (it.started, it.pid) > (self.started, self.pid);
+        if members.iter().any(|it| it.pid == self.group && is_younger(it)) {
+            // The number now names another group.
+            return Vec::new();
+        }
+        let member = |pid: u32| members.iter().find(|it| it.pid == pid && pid != self.pid);
+        let callers: Vec<u32> = Status::lineage(std::process::id()).map(|caller| caller.pid).collect();
+        let is_its = |it: &&Status| {
+            is_younger(it)
+                && std::iter::successors(member(it.parent), |above| member(above.parent)).all(is_younger)
+                && !callers.contains(&it.pid)
+        };
+        members.iter().filter(is_its).cloned().collect()
     }
 
     pub fn liveness(&self) -> Liveness {
-        if self.boot != *Boot::current() {
+        if !self.is_of_this_boot() {
             return if self.host == host() { Liveness::Dead } else { Liveness::Unknown };
         }
         if self.namespace != pid_namespace() {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Lock, Owner, Store, document};
 use crate::{
-    base::{Context, Result, ShortId, optional},
+    base::{Context, Result, ShortId, optional, text},
     os::{durable, fs},
 };
 
@@ -25,12 +25,29 @@ pub struct Request {
 }
 
 /// What an operation did.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Receipt {
+    /// The kind of event, such as `acquired` or `lease-taken`.
+    pub event: String,
     pub summary: String,
     /// The names of the worktrees concerned.
     pub worktrees: Vec<String>,
     pub reversal: Option<Reversal>,
+}
+
+impl Receipt {
+    pub fn new(event: &str, summary: String, worktrees: impl IntoIterator<Item = String>) -> Self {
+        Self { event: event.to_owned(), summary, worktrees: worktrees.into_iter().collect(), reversal: None }
+    }
+
+    /// For an event that is a verb, and says it all: "released 'a', 'b'".
+    pub fn of(event: &str, worktrees: impl IntoIterator<Item = String>) -> Self {
+        let receipt = Self::new(event, String::new(), worktrees);
+        Self {
+            summary: format!("{event} {}", text::some_of(receipt.worktrees.iter().map(|name| format!("'{name}'")))),
+            ..receipt
+        }
+    }
 }
 
 /// What `undo` does to reverse an operation.
@@ -77,6 +94,15 @@ impl Store {
             }
         }
         Ok(damaged)
+    }
+
+    /// The last `most` events after `seq` that are `wanted`, oldest first.
+    pub fn events_after(&self, seq: u64, most: usize, wanted: impl Fn(&Event) -> bool) -> Result<Vec<Event>> {
+        let newer = self.events()?.take_while(|event| event.as_ref().map_or(true, |event| event.seq > seq));
+        let mut events: Vec<Event> =
+            newer.filter(|event| event.as_ref().map_or(true, &wanted)).take(most).collect::<Result<_>>()?;
+        events.reverse();
+        Ok(events)
     }
 
     /// Whether `operation`, which began after event `seq`, is in the log.

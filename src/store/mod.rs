@@ -2,19 +2,24 @@
 //!
 //! Opening the store creates nothing. [`Store::create`] does, for the commands that write.
 
+mod consumer;
 pub mod document;
 mod files;
 mod late;
+mod lease;
 mod lock;
 pub mod log;
 mod name;
 mod record;
+mod scope;
 
 use std::path::{Path, PathBuf};
 
+pub use lease::{Lease, Term};
 pub use lock::{Lock, is_locked};
-pub use name::{Name, Owner};
+pub use name::{Name, Owner, Tag};
 pub use record::{Base, CheckedOut, Marker, Preparation, Record, State};
+pub use scope::Scope;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -33,11 +38,21 @@ pub enum Area {
     Files,
     Leftovers,
     Released,
+    Trust,
+    Consumers,
 }
 
 impl Area {
-    const ALL: [Self; 6] =
-        [Self::Records, Self::Operations, Self::Archive, Self::Files, Self::Leftovers, Self::Released];
+    const ALL: [Self; 8] = [
+        Self::Records,
+        Self::Operations,
+        Self::Archive,
+        Self::Files,
+        Self::Leftovers,
+        Self::Released,
+        Self::Trust,
+        Self::Consumers,
+    ];
 
     fn name(self) -> &'static str {
         match self {
@@ -47,6 +62,8 @@ impl Area {
             Self::Files => "files",
             Self::Leftovers => "leftovers",
             Self::Released => "released",
+            Self::Trust => "trust",
+            Self::Consumers => "consumers",
         }
     }
 }

@@ -81,3 +81,23 @@ impl fmt::Display for Owner {
         f.write_str(&self.0)
     }
 }
+
+/// A short key of the user's choosing: an authority, a label's key, a binding or a consumer.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct Tag(String);
+
+impl Tag {
+    pub fn parse(text: &str) -> Result<Self> {
+        check("key", text).map(|()| Self(text.to_owned()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Tag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

@@ -1,13 +1,16 @@
 //! The record of an allocation, and the marker that ties it to one worktree.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Area, Name, Owner, Store, document};
+use super::{Area, Lease, Name, Owner, Scope, Store, Tag, document};
 use crate::{
     base::{AbsPath, Result},
     git::{Branch, ObjectId},
@@ -39,6 +42,21 @@ pub struct Record {
     pub unsynced: Option<CheckedOut>,
     /// What must still succeed before the worktree is ready for work.
     pub pending: Vec<Preparation>,
+    /// Held unless the task is parked.
+    pub authority: Option<Tag>,
+    pub scope: Scope,
+    pub labels: BTreeMap<Tag, String>,
+    /// The first port of its block.
+    pub port: u16,
+    /// Whether its path is a warm slot.
+    pub warm: bool,
+    /// The commit at which it was handed off.
+    pub frozen: Option<ObjectId>,
+    pub lease: Option<Lease>,
+    /// That of the latest lease, held or not.
+    pub epoch: u64,
+    /// Outside users, such as an editor or a container.
+    pub bindings: BTreeSet<Tag>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -73,6 +91,7 @@ pub struct CheckedOut {
 pub enum Preparation {
     Submodules,
     PostCheckout,
+    Setup,
 }
 
 /// Kept in the admin directory, so a worktree that merely reuses a name or a path inherits nothing.
@@ -95,6 +114,35 @@ impl Marker {
 }
 
 impl Record {
+    /// An active allocation that claims nothing but its worktree and its ports.
+    pub fn new(name: Name, owner: Owner, admin: String, path: &Path, base: Base, port: u16) -> Self {
+        Self {
+            id: Uuid::new_v4(),
+            version: 1,
+            name,
+            owner,
+            state: State::Active,
+            created: Timestamp::now(),
+            token: Uuid::new_v4(),
+            admin,
+            path: path.into(),
+            branch: None,
+            branch_created_at: None,
+            base,
+            unsynced: None,
+            pending: Vec::new(),
+            authority: None,
+            scope: Scope::default(),
+            labels: BTreeMap::new(),
+            port,
+            warm: false,
+            frozen: None,
+            lease: None,
+            epoch: 0,
+            bindings: BTreeSet::new(),
+        }
+    }
+
     pub fn marker(&self) -> Marker {
         Marker { allocation: self.id, token: self.token }
     }

@@ -63,6 +63,7 @@ pub fn write(
     conversions: &Conversions,
     reporter: &dyn Reporter,
 ) -> Result<()> {
+    super::space::check(location, root, index, positions)?;
     let job = Job { location, root, index, conversions, symlinks: location.config()?.flag("core.symlinks", true)? };
     let written = job.run(positions, reporter)?;
     written.iter().for_each(|(position, stat)| index.set_stat(*position, stat.as_ref()));

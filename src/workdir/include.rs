@@ -29,10 +29,8 @@ pub fn find(main: &Repo, root: &Path) -> Result<Vec<RelPath>> {
 pub fn copy<'a>(from: &Path, to: &Path, paths: &'a [RelPath]) -> Result<Vec<&'a RelPath>> {
     let copy_one = |path: &'a RelPath| -> Result<Option<&'a RelPath>> {
         interrupt::check()?;
-        for above in path.ancestors() {
-            if Stat::of(to.join(fs::name(above)))?.is_some_and(|stat| !stat.is_directory()) {
-                return Ok(None);
-            }
+        if !fs::is_reachable(to, path) {
+            return Ok(None);
         }
         let (source, target) = (from.join(path), to.join(path));
         let Some(stat) = Stat::of(&source)?.filter(|_| !target.is_symlink() && !target.exists()) else {

@@ -9,6 +9,7 @@ pub mod include;
 mod listings;
 pub mod rebuildable;
 mod scan;
+mod space;
 pub mod survey;
 mod untracked;
 

@@ -20,6 +20,9 @@ use crate::{
 
 const CACHEDIR_SIGNATURE: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
 
+pub const CACHE: &str = "wt.cache";
+pub const BYTECODE: &str = "Python bytecode";
+
 /// How far into an ignored directory rebuildable parts are looked for, as in `packages/old/node_modules`.
 const MOST_DEPTH: usize = 3;
 
@@ -31,11 +34,18 @@ pub struct Classes {
 }
 
 impl Classes {
-    /// Sorts the `ignored` content of the worktree `root`. `disposable` are the `wt.disposable` patterns.
-    pub fn of(location: &Location, root: &Path, ignored: &[Found], disposable: &[&[u8]]) -> Result<Self> {
+    /// Sorts the `ignored` content of the worktree `root`. `disposable` and `caches` are patterns from the settings.
+    pub fn of(
+        location: &Location,
+        root: &Path,
+        ignored: &[Found],
+        disposable: &[&[u8]],
+        caches: &[&[u8]],
+    ) -> Result<Self> {
         let classifier = Classifier {
             root,
             disposable: Patterns::parse(&disposable.join(&b'\n'), case_of(location)?)?,
+            caches: Patterns::parse(&caches.join(&b'\n'), case_of(location)?)?,
             scripts: RefCell::default(),
         };
         let mut classes = Self::default();
@@ -53,6 +63,7 @@ pub fn is_repository<'a>(names: impl Iterator<Item = &'a [u8]> + Clone) -> bool 
 struct Classifier<'a> {
     root: &'a Path,
     disposable: Patterns,
+    caches: Patterns,
     /// The installed scripts of each virtual environment met so far.
     scripts: RefCell<HashMap<RelPath, HashSet<Vec<u8>>>>,
 }
@@ -69,9 +80,14 @@ impl Classifier<'_> {
         if !is_repository(children.iter().map(|child| child.path.name())) {
             children.iter().try_for_each(|child| self.sort(child, depth + 1, &mut inside))?;
         }
-        match inside.rebuildable.first() {
+        match inside.rebuildable.iter().min_by_key(|it| it.1 == BYTECODE) {
             None => classes.precious.push(found.clone()),
-            Some(&(_, evidence)) if inside.precious.is_empty() => classes.rebuildable.push((found.clone(), evidence)),
+            Some(&(_, evidence))
+                if inside.precious.is_empty()
+                    && inside.rebuildable.iter().all(|it| (it.1 == CACHE) == (evidence == CACHE)) =>
+            {
+                classes.rebuildable.push((found.clone(), evidence))
+            }
             Some(_) => {
                 classes.rebuildable.extend(inside.rebuildable);
                 classes.precious.extend(inside.precious);
@@ -101,12 +117,14 @@ impl Classifier<'_> {
         let beside = |file: &str| fs::parent(&path).join(file).is_file();
         Ok(if name == b".git" {
             None
+        } else if self.caches.selects(&found.path, is_directory) {
+            Some(CACHE)
         } else if self.disposable.selects(&found.path, is_directory) {
             Some("wt.disposable")
         } else if name == b"node_modules" && found.stat.kind != FileKind::File && beside("package.json") {
             Some("node_modules beside a package.json")
         } else if name.ends_with(b".pyc") && found.path.parent().name() == b"__pycache__" {
-            Some("Python bytecode")
+            Some(BYTECODE)
         } else if is_directory && has_cache_tag(&path) && !path.join("pyvenv.cfg").exists() {
             Some("CACHEDIR.TAG")
         } else {

@@ -14,7 +14,7 @@ use super::{
     untracked::Untracked,
 };
 use crate::{
-    base::{Digest, Error, RelPath, Result},
+    base::{Blocker, Digest, Error, RelPath, Result, text},
     git::{
         Head, ObjectId, Repo,
         index::{Change, EntryExt, Index},
@@ -74,6 +74,26 @@ pub struct Status {
 }
 
 impl Status {
+    /// The unfinished work in the worktree `name`, as reasons to refuse.
+    pub fn blockers(&self, name: &str, in_progress: Option<&str>) -> Vec<Blocker> {
+        let (changed, untracked) = (self.changed(), &self.untracked);
+        let reasons = [
+            (
+                "uncommitted-changes",
+                (!changed.is_empty()).then(|| format!("has uncommitted changes: {}", text::some_of(changed))),
+            ),
+            (
+                "untracked-files",
+                (!untracked.is_empty()).then(|| format!("has untracked files: {}", text::some_of(untracked))),
+            ),
+            ("operation-in-progress", in_progress.map(|command| format!("is in the middle of a git {command}"))),
+        ];
+        reasons
+            .into_iter()
+            .filter_map(|(code, reason)| Some(Blocker::new(code, format!("'{name}' {}", reason?))))
+            .collect()
+    }
+
     /// The tracked paths with uncommitted work, each once.
     pub fn changed(&self) -> std::collections::BTreeSet<&String> {
         self.staged.iter().chain(&self.modified).chain(&self.conflicted).collect()

@@ -1,15 +1,18 @@
 //! Under the store's lock: resume, create, or refuse?
 
+use std::path::{Path, PathBuf};
+
 use uuid::Uuid;
 
 use super::{Request, start::Start};
 use crate::{
-    allocation::{Worktree, placement::Placement, settings},
+    allocation::{Worktree, placement::Placement, pool, reserve::Others},
     base::{Error, Hint, Result},
     git::Branch,
     journal::{Claim, Claims, Session},
     os::fs,
-    store::{Base, Name, Record},
+    settings,
+    store::{Base, Name, Record, State},
 };
 
 pub enum Decision {
@@ -22,6 +25,9 @@ pub struct Creation {
     pub start: Start,
     /// The record of a worktree of this name that was removed with git.
     pub replaces: Option<Uuid>,
+    /// The new record, but for what the checkout will add.
+    pub record: Record,
+    pub warnings: Vec<String>,
 }
 
 pub fn decide(
@@ -29,6 +35,7 @@ pub fn decide(
     request: &Request,
     name: &Name,
     base: &Result<Base>,
+    idle_slots: Option<&[(PathBuf, bool)]>,
     claims: &mut Claims,
 ) -> Result<Decision> {
     let worktrees = Worktree::all(session)?;
@@ -37,13 +44,17 @@ pub fn decide(
     if let Some((_, damage)) = namesake.and_then(|it| it.damage.as_ref()) {
         return Err(damage.clone());
     }
+    let others = Others::than(name.as_str(), &worktrees);
     let record = namesake.and_then(|it| it.record.as_ref());
     if let Some((worktree, record)) = namesake.zip(record).filter(|(it, _)| it.registration.is_some()) {
         worktree.claims().for_each(|claim| claims.take(claim));
         check_repeat(session, request, worktree, record, base, path.as_deref())?;
+        others.authority(record.authority.as_ref().filter(|_| record.state == State::Parked), claims)?;
         return Ok(Decision::Resume(worktree.clone().into(), record.clone().into()));
     }
 
+    others.authority(request.authority.as_ref(), claims)?;
+    let warnings = others.scope(session, name.as_str(), &request.scope, claims)?;
     let start = if request.detach {
         Start::detached(base.clone()?)
     } else {
@@ -51,12 +62,25 @@ pub fn decide(
         claims.take(Claim::branch(&branch));
         Start::on(session, request, name, branch, base, &worktrees)?
     };
-    let path = match path {
-        Some(path) => path,
-        None => Placement::free_path(&settings::root(&session.repo)?, name.as_str(), &worktrees, claims)?,
+    let root = settings::root(&session.repo)?;
+    let path = match (path, idle_slots) {
+        (Some(path), _) => path,
+        (None, Some(idle)) => pool::choose_slot(&root, idle, &worktrees, claims),
+        (None, None) => Placement::free_path(&root, name.as_str(), &worktrees, claims)?,
     };
-    let placement = Placement::claim(session, path.clone(), &path, &worktrees, claims)?;
-    Ok(Decision::Create(Creation { placement, start, replaces: record.map(|record| record.id) }.into()))
+    let like = if idle_slots.is_some() { root.join(name.as_str().replace('/', "-")) } else { path.clone() };
+    let placement = Placement::claim(session, path, &like, &worktrees, claims)?;
+    let (owner, port) = (session.owner()?.clone(), others.ports(session, None, claims)?);
+    let new = Record {
+        branch: start.branch.clone(),
+        branch_created_at: start.created_at,
+        authority: request.authority.clone(),
+        scope: request.scope.clone(),
+        labels: request.labels.clone(),
+        warm: idle_slots.is_some(),
+        ..Record::new(name.clone(), owner, placement.admin.clone(), &placement.path, start.base.clone(), port)
+    };
+    Ok(Decision::Create(Creation { placement, start, replaces: record.map(|it| it.id), record: new, warnings }.into()))
 }
 
 /// A repeat must come from the same owner, and ask for nothing that the worktree is not.
@@ -66,7 +90,7 @@ fn check_repeat(
     worktree: &Worktree,
     record: &Record,
     base: &Result<Base>,
-    path: Option<&std::path::Path>,
+    path: Option<&Path>,
 ) -> Result<()> {
     let (name, show) = (&record.name, Hint::wt(&["show", record.name.as_str()]));
     if !session.may_act_for(&record.owner)? {
@@ -85,6 +109,14 @@ fn check_repeat(
         format!("at another path, '{}'", worktree.path.display())
     } else if request.base.as_ref().is_some_and(|asked| !is_same_base(asked)) {
         format!("from another base, {}", record.base.name)
+    } else if request.authority.is_some() && request.authority != record.authority {
+        "without that authority".to_owned()
+    } else if !request.scope.paths.is_empty() && request.scope != record.scope {
+        "with another scope".to_owned()
+    } else if request.labels.iter().any(|(key, value)| record.labels.get(key) != Some(value)) {
+        "with other labels".to_owned()
+    } else if request.warm.is_some_and(|warm| warm != record.warm) {
+        format!("and is {} a warm slot", if record.warm { "in" } else { "not in" })
     } else {
         return Ok(());
     };

@@ -4,21 +4,28 @@ mod decide;
 mod made_up;
 mod start;
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
 
 use decide::{Creation, Decision};
-use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
-use uuid::Uuid;
 
-use super::{Worktree, fill, prepare, torn};
+use super::{
+    Worktree, fill,
+    lease::{self, Writer},
+    lifecycle, pool, prepare, torn,
+};
 use crate::{
-    base::{Result, ShortId, text},
+    base::{Kind, Result, ShortId, text},
     git::{Branch, admin},
     journal::{Claim, Operation, Outcome, Plan, Session, Step},
-    os::{Stat, fs, process::Boot},
-    store::{Base, CheckedOut, Marker, Name, Owner, Record, State, document, log::Receipt},
+    os::{Stat, fs, interrupt, process::Boot},
+    settings,
+    store::{Base, CheckedOut, Marker, Name, Owner, Record, Scope, State, Tag, document, log::Receipt},
     workdir::{Baseline, Listings, include},
 };
 
@@ -32,6 +39,15 @@ pub struct Request {
     pub fetch: Option<bool>,
     /// Refuse to resume.
     pub only_new: bool,
+    pub authority: Option<Tag>,
+    pub scope: Scope,
+    pub labels: BTreeMap<Tag, String>,
+    /// How long to go on trying while it is busy.
+    pub wait: Duration,
+    pub warm: Option<bool>,
+    pub no_setup: bool,
+    /// It is to add to the pool, and so must not take from it.
+    pub for_pool: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
@@ -53,6 +69,9 @@ pub struct Acquired {
     pub outcome: How,
     pub base: Base,
     pub from_spare: bool,
+    pub warm: bool,
+    /// The first port of its block.
+    pub port: u16,
     /// Absent if nothing had to be done.
     pub operation: Option<ShortId>,
 }
@@ -68,31 +87,61 @@ pub fn acquire(session: &Session, request: &Request) -> Result<Outcome<Acquired>
         ..request.clone()
     };
     start::fetch_if_asked(session, request)?;
+    let started = Instant::now();
+    loop {
+        match attempt(session, request, &name) {
+            Err(error) if error.kind == Kind::Busy && started.elapsed() < request.wait => {
+                std::thread::sleep(
+                    (started.elapsed() / 4).clamp(Duration::from_millis(20), Duration::from_millis(250)),
+                );
+                interrupt::check()?;
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+fn attempt(session: &Session, request: &Request, name: &Name) -> Result<Outcome<Acquired>> {
     let base = start::base(session, request);
+    let is_warm = request.warm.unwrap_or(request.path.is_none() && settings::warm(&session.repo)?);
+    let mut slots = is_warm.then(|| pool::idle_slots(session)).transpose()?;
+    slots.iter_mut().flatten().for_each(|(_, is_usable)| *is_usable &= !request.for_pool);
     Operation::run(
         session,
         &[Claim::Name(name.to_string())],
-        |claims| decide::decide(session, request, &name, &base, claims),
+        |claims| decide::decide(session, request, name, &base, slots.as_deref(), claims),
         |operation, decision| match decision {
-            Decision::Resume(worktree, record) => resume(operation, &worktree, *record),
-            Decision::Create(creation) => create(operation, &name, *creation),
+            Decision::Resume(worktree, record) => resume(operation, request, *worktree, &record),
+            Decision::Create(creation) => create(operation, request, *creation),
         },
     )
 }
 
-fn resume(operation: &mut Operation, worktree: &Worktree, record: Record) -> Result<Outcome<Acquired>> {
+fn resume(
+    operation: &mut Operation,
+    request: &Request,
+    mut worktree: Worktree,
+    record: &Record,
+) -> Result<Outcome<Acquired>> {
+    let session = operation.session;
+    lease::require_unopposed(&worktree, &Writer::caller())?;
     let action = format!("resume '{}' at '{}'", record.name, worktree.path.display());
     if let Some(preview) = operation.preview(vec![action], || Ok(record.version.to_string()))? {
         return Ok(Outcome::Planned(preview));
     }
-    torn::mend(operation, worktree)?;
-    prepare::run_pending(operation, worktree, receipt(&record.name, "prepared"))?;
-    describe(operation, worktree, record, How::Resumed).map(Outcome::Done)
+    if let Some(resumption) = lifecycle::resumption(record).filter(|_| record.state == State::Parked) {
+        worktree = resumption.apply(operation, &worktree)?;
+    }
+    torn::mend(operation, &worktree)?;
+    prepare::run_pending(operation, &worktree, Receipt::of("prepared", [worktree.name.clone()]), !request.no_setup)?;
+    let record = worktree.reloaded(session)?.record.unwrap_or(record.clone());
+    describe(operation, &worktree, record, How::Resumed).map(Outcome::Done)
 }
 
-fn create(operation: &mut Operation, name: &Name, creation: Creation) -> Result<Outcome<Acquired>> {
+fn create(operation: &mut Operation, request: &Request, creation: Creation) -> Result<Outcome<Acquired>> {
     let session = operation.session;
-    let Creation { placement, start, replaces } = &creation;
+    let Creation { placement, start, replaces, record, warnings } = &creation;
+    warnings.iter().for_each(|warning| session.reporter.warn(warning, None));
     if let Some(preview) = operation.preview(creation.actions(), || Ok(start.base.commit.to_string()))? {
         return Ok(Outcome::Planned(preview));
     }
@@ -100,28 +149,17 @@ fn create(operation: &mut Operation, name: &Name, creation: Creation) -> Result<
     let (work_dir, git_dir) = (operation.scratch_beside(&placement.path)?, operation.scratch()?.join("admin"));
     let staged =
         admin::stage(&session.repo, &session.repo.location.git_dir, &git_dir, &work_dir, &start.head())?.open()?;
-    let filled = fill::fill(session, &staged, &work_dir, start.base.commit)?;
+    let reuse = fill::Reuse { slot: record.warm.then_some(&placement.path), spare: !request.for_pool };
+    let filled = fill::fill(session, &staged, &work_dir, start.base.commit, reuse)?;
     copy_included(operation, &work_dir)?;
 
-    let marker = Marker { allocation: Uuid::new_v4(), token: Uuid::new_v4() };
-    document::write_new(&Marker::path(&git_dir), &marker)?;
+    document::write_new(&Marker::path(&git_dir), &record.marker())?;
     // The file system's clock, which can lag behind ours, is the one that stamps later edits.
     let (finished, tree) = (Stat::required(Marker::path(&git_dir))?.modified, staged.tree_of(Some(start.base.commit))?);
     let record = Record {
-        id: marker.allocation,
-        version: 1,
-        name: name.clone(),
-        owner: session.owner()?.clone(),
-        state: State::Active,
-        created: Timestamp::now(),
-        token: marker.token,
-        admin: placement.admin.clone(),
-        path: placement.path.clone().into(),
-        branch: start.branch.clone(),
-        branch_created_at: start.created_at,
-        base: start.base.clone(),
         unsynced: Some(CheckedOut { boot: Boot::current().clone(), finished, tree }),
-        pending: prepare::needed(&session.repo, &work_dir)?,
+        pending: prepare::needed(&session.repo, &work_dir, !request.no_setup)?,
+        ..record.clone()
     };
     for name in fs::names(&git_dir)?.iter().filter(|name| *name != "index" && *name != Listings::FILE) {
         operation.unsynced.tree(&git_dir.join(name))?;
@@ -131,7 +169,8 @@ fn create(operation: &mut Operation, name: &Name, creation: Creation) -> Result<
         Baseline { time: finished, tree, rules: filled.rules, exceptions: Vec::new() }.write(&git_dir)?;
     }
 
-    let mut plan = Plan::new(receipt(name, "acquired"));
+    let receipt = Receipt::of("acquired", [record.name.to_string()]);
+    let mut plan = Plan::new(receipt.clone());
     start.add_steps(&mut plan);
     placement.publish(&session.repo.location, &work_dir, &git_dir, &mut plan, &mut operation.unsynced)?;
     session.store.share_tree(&git_dir)?;
@@ -142,7 +181,7 @@ fn create(operation: &mut Operation, name: &Name, creation: Creation) -> Result<
     operation.apply(plan)?;
 
     let worktree = Worktree::of_record(&session.repo, record.clone())?;
-    prepare::run_pending(operation, &worktree, receipt(name, "acquired"))?;
+    prepare::run_pending(operation, &worktree, receipt, true)?;
     let acquired = describe(operation, &worktree, record, How::Created)?;
     Ok(Outcome::Done(Acquired { from_spare: filled.from_spare, ..acquired }))
 }
@@ -159,10 +198,6 @@ fn copy_included(operation: &mut Operation, work_dir: &Path) -> Result<()> {
     Ok(())
 }
 
-fn receipt(name: &Name, verb: &str) -> Receipt {
-    Receipt { summary: format!("{verb} '{name}'"), worktrees: vec![name.to_string()], reversal: None }
-}
-
 fn describe(operation: &Operation, worktree: &Worktree, record: Record, outcome: How) -> Result<Acquired> {
     let head = worktree.head(&operation.session.repo)?;
     Ok(Acquired {
@@ -175,6 +210,8 @@ fn describe(operation: &Operation, worktree: &Worktree, record: Record, outcome:
         outcome,
         base: record.base,
         from_spare: false,
+        warm: record.warm,
+        port: record.port,
         operation: operation.has_applied().then(|| operation.id.clone()),
     })
 }

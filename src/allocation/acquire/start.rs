@@ -2,10 +2,11 @@
 
 use super::Request;
 use crate::{
-    allocation::{Worktree, settings, tombstone::Tombstone},
+    allocation::{Worktree, tombstone::Tombstone},
     base::{Error, Hint, Result, text},
     git::{Branch, BranchSettings, Head, ObjectId, Trunk},
     journal::{Plan, Session, Step},
+    settings,
     store::{Base, Name},
 };
 

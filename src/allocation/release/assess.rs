@@ -2,7 +2,10 @@
 
 use super::{Request, commits::Commits};
 use crate::{
-    allocation::{Worktree, settings},
+    allocation::{
+        Worktree,
+        lease::{self, Writer},
+    },
     base::{Blocker, Digest, Hint, Result, text},
     git::{
         Repo,
@@ -14,10 +17,14 @@ use crate::{
         mounts::Mounts,
         users::{self, User},
     },
+    settings,
     workdir::{Depth, Scan, Status, rebuildable::Classes},
 };
 
 pub const IN_USE: &str = "in-use";
+pub const LEASED: &str = "leased";
+/// The blockers that are other processes.
+pub const PROCESSES: [&str; 2] = [IN_USE, LEASED];
 
 pub struct Assessment<'a> {
     pub worktree: &'a Worktree,
@@ -44,9 +51,18 @@ pub struct Holdings {
 }
 
 impl<'a> Assessment<'a> {
-    pub fn of(session: &Session, worktree: &'a Worktree) -> Result<Self> {
+    pub fn of(session: &Session, worktree: &'a Worktree, writer: &Writer) -> Result<Self> {
         let mut assessment = Self { worktree, found: None, firm: Vec::new(), forceable: Vec::new() };
         assessment.firm.extend(worktree.require_owner(session).err().map(Blocker::from));
+        let kill = Hint::wt(&["release", "--kill", &worktree.name]);
+        let opposition = lease::require_unopposed(worktree, writer).err();
+        assessment.firm.extend(
+            opposition.map(|it| if it.code == LEASED && it.hint.is_none() { it.hint(kill) } else { it }.into()),
+        );
+        for tag in worktree.record.iter().flat_map(|record| &record.bindings) {
+            let blocker = Blocker::new("bound", format!("'{}' is bound to '{tag}'", worktree.name));
+            assessment.firm.push(blocker.hint(Hint::wt(&["bind", "remove", "--", tag.as_str(), &worktree.name])));
+        }
         if let Some((_, damage)) = &worktree.damage {
             assessment.block_unless_forced(damage.code, damage.message.clone());
         }
@@ -69,7 +85,10 @@ impl<'a> Assessment<'a> {
             self.firm.push(Blocker::new("main-worktree", format!("'{}' is the main worktree", path.display())));
             return Ok(());
         }
-        if let Some(reason) = registration.lock_reason()? {
+        let is_lease = |reason: &String| {
+            self.worktree.record.as_ref().is_some_and(|it| lease::is_lease_lock(it, Some(reason.as_bytes())))
+        };
+        if let Some(reason) = registration.lock_reason()?.filter(|reason| !is_lease(reason)) {
             let reason = if reason.is_empty() { reason } else { format!(": {reason}") };
             let unlock = Hint::new(&["git", "worktree", "unlock", &path.to_string_lossy()]);
             self.firm.push(Blocker::new("git-locked", format!("'{name}' is locked{reason}")).hint(unlock));
@@ -96,21 +115,8 @@ impl<'a> Assessment<'a> {
 
     fn check_work(&mut self, holdings: &Holdings) -> Result<()> {
         let (name, status) = (self.worktree.name.clone(), &holdings.status);
-        let changed = status.changed();
-        if !changed.is_empty() {
-            self.block_unless_forced(
-                "uncommitted-changes",
-                format!("'{name}' has uncommitted changes: {}", text::some_of(changed)),
-            );
-        }
-        if !status.untracked.is_empty() {
-            self.block_unless_forced(
-                "untracked-files",
-                format!("'{name}' has untracked files: {}", text::some_of(&status.untracked)),
-            );
-        }
-        if let Some(command) = holdings.in_progress {
-            self.block_unless_forced("operation-in-progress", format!("'{name}' is in the middle of a git {command}"));
+        for Blocker { code, message, .. } in status.blockers(&name, holdings.in_progress) {
+            self.block_unless_forced(code, message);
         }
         let index_lock = holdings.repo.location.git_dir.join("index.lock");
         if fs::exists(&index_lock)? {
@@ -128,7 +134,7 @@ impl<'a> Assessment<'a> {
         self.forceable.push(Blocker { code, message, hint: Some(force).filter(|_| !self.worktree.is_main()) });
     }
 
-    pub(super) fn actions(&self, request: &Request) -> Vec<String> {
+    pub(super) fn actions(&self, session: &Session, request: &Request) -> Vec<String> {
         let (name, path) = (&self.worktree.name, self.worktree.path.display());
         let Some(found) = &self.found else { return vec![format!("close the record of '{name}'")] };
         let changed =
@@ -145,7 +151,16 @@ impl<'a> Assessment<'a> {
             .as_ref()
             .filter(|_| !request.keep_branch)
             .map(|it| format!("delete branch '{}'", it.branch));
-        changed.chain(precious).chain(rebuildable).chain(commits).chain([remove]).chain(retire).collect()
+        let teardown = super::clear::has_teardown(session, self).then(|| format!("run wt.teardown in '{name}'"));
+        teardown
+            .into_iter()
+            .chain(changed)
+            .chain(precious)
+            .chain(rebuildable)
+            .chain(commits)
+            .chain([remove])
+            .chain(retire)
+            .collect()
     }
 
     /// Changes whenever what would be saved does.
@@ -168,10 +183,24 @@ impl Holdings {
             (scan, users.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
         let (scan, in_progress) = (scan?, repo.command_in_progress()?);
+        let is_warm = worktree.record.as_ref().is_some_and(|record| record.warm);
+        let caches = if is_warm { settings::cache(&session.repo)? } else { Vec::new() };
         Ok(Self {
             status: scan.status(),
-            classes: Classes::of(&repo.location, path, &scan.untracked.ignored, &settings::disposable(&session.repo)?)?,
-            commits: Commits::of(&repo, worktree.record.as_ref(), &scan.head, in_progress.is_some())?,
+            classes: Classes::of(
+                &repo.location,
+                path,
+                &scan.untracked.ignored,
+                &settings::disposable(&session.repo)?,
+                &caches,
+            )?,
+            commits: Commits::of(
+                &repo,
+                session.repo.trunk().ok().flatten(),
+                worktree.record.as_ref(),
+                &scan.head,
+                in_progress.is_some(),
+            )?,
             mounts: Mounts::ours()?,
             repo,
             is_present,

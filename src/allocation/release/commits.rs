@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::{
     archive::RetiredBranch,
     base::Result,
-    git::{Head, ObjectId, Repo},
+    git::{Head, ObjectId, Repo, Trunk},
     os::durable::Unsynced,
     store::Record,
 };
@@ -22,9 +22,14 @@ pub struct Commits {
 }
 
 impl Commits {
-    pub fn of(repo: &Repo, record: Option<&Record>, head: &Head, is_mid_command: bool) -> Result<Self> {
-        // A release needs no trunk. Without one, less is proven and more is kept.
-        let trunk = repo.trunk().ok().flatten();
+    /// A release needs no trunk. Without one, less is proven and more is kept.
+    pub fn of(
+        repo: &Repo,
+        trunk: Option<Trunk>,
+        record: Option<&Record>,
+        head: &Head,
+        is_mid_command: bool,
+    ) -> Result<Self> {
         let mut held = repo.objects_held_by_admin()?;
         let mut retirable = None;
         if let Some((branch, created_at)) = record.and_then(|it| it.branch.as_ref().zip(it.branch_created_at))

@@ -4,6 +4,7 @@
 //! aside. Deleting is left to the purge, which looks again first.
 
 pub mod assess;
+mod clear;
 mod commits;
 mod save;
 
@@ -13,12 +14,13 @@ use assess::Assessment;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Worktree, settings, tombstone::Tombstone};
+use super::{Worktree, lease::Writer, tombstone::Tombstone};
 use crate::{
     archive::{Leftover, purge},
-    base::{Blocker, Error, Kind, Result, ShortId, text},
+    base::{Error, Result, ShortId, text},
     git::Branch,
     journal::{Claim, Claims, Operation, Outcome, Plan, Session},
+    settings,
     store::log::{Receipt, Reversal},
 };
 
@@ -28,6 +30,11 @@ pub struct Request {
     pub selectors: Vec<String>,
     pub force: bool,
     pub keep_branch: bool,
+    /// End the processes that are in the way.
+    pub kill: bool,
+    pub writer: Writer,
+    /// It only served to fill the pool, so there is nothing to undo.
+    pub for_pool: bool,
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -48,6 +55,8 @@ pub struct Released {
     pub saved: Saved,
     /// The ignored paths that can be rebuilt, and were not saved.
     pub discarded: Vec<String>,
+    /// The caches that stay in its warm slot.
+    pub cached: Vec<String>,
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -78,13 +87,14 @@ pub fn release(session: &Session, request: &Request) -> Result<Outcome<Releases>
         &subjects,
         |claims| select(session, &selectors, claims),
         |operation, (targets, already_released)| {
-            let assessments = assess_all(session, request, &targets)?;
-            let actions = assessments.iter().flat_map(|it| it.actions(request)).collect();
+            let assessments = clear::first_look(session, request, &targets)?;
+            let actions = assessments.iter().flat_map(|it| it.actions(session, request)).collect();
             if let Some(preview) =
                 operation.preview(actions, || Ok(assessments.iter().map(Assessment::observed).collect()))?
             {
                 return Ok(Outcome::Planned(preview));
             }
+            let assessments = clear::clear(session, request, &targets, assessments)?;
             let released = carry_out(operation, request, &targets, &assessments, &mut needs_purge)?;
             let operation = operation.has_applied().then(|| operation.id.clone());
             Ok(Outcome::Done(Releases { operation, released, already_released }))
@@ -123,24 +133,6 @@ fn select(session: &Session, selectors: &[Option<&str>], claims: &mut Claims) ->
     Ok((targets, already_released))
 }
 
-/// Looks at every target, and fails with every blocker of them all.
-fn assess_all<'a>(session: &Session, request: &Request, targets: &'a [Target]) -> Result<Vec<Assessment<'a>>> {
-    let assessments: Vec<_> = targets.iter().map(|it| Assessment::of(session, &it.worktree)).collect::<Result<_>>()?;
-    let blocked: Vec<_> = assessments.iter().filter(|it| it.blockers(request.force).next().is_some()).collect();
-    if blocked.is_empty() {
-        return Ok(assessments);
-    }
-    let blockers: Vec<Blocker> = blocked.iter().flat_map(|it| it.blockers(request.force)).cloned().collect();
-    let only_processes = blockers.iter().all(|blocker| blocker.code == assess::IN_USE);
-    let details: Vec<String> = blockers.iter().map(|blocker| blocker.message.clone()).collect();
-    if only_processes && !session.mode.dry_run && session.reporter.confirm(&details, "Release it anyway?") {
-        return Ok(assessments);
-    }
-    let names = text::some_of(blocked.iter().map(|it| format!("'{}'", it.worktree.name)));
-    let kind = if only_processes { Kind::Busy } else { Kind::Refused };
-    Err(Error::new(kind, "release-blocked", format!("cannot release {names}")).blockers(blockers))
-}
-
 fn carry_out(
     operation: &mut Operation,
     request: &Request,
@@ -152,9 +144,7 @@ fn carry_out(
         return Ok(Vec::new());
     }
     let session = operation.session;
-    let worktrees: Vec<String> = targets.iter().map(|target| target.worktree.name.clone()).collect();
-    let summary = format!("released {}", text::some_of(worktrees.iter().map(|name| format!("'{name}'"))));
-    let mut plan = Plan::new(Receipt { summary, worktrees, reversal: None });
+    let mut plan = Plan::new(Receipt::of("released", targets.iter().map(|target| target.worktree.name.clone())));
     let spares = Leftover::all(&session.store)?.iter().filter(|leftover| leftover.is_spare()).count();
     let room = settings::spares(&session.repo)?.saturating_sub(spares);
     let mut saving = save::Saving { operation, request, plan: &mut plan, room_for_spares: room, needs_purge: false };
@@ -165,8 +155,9 @@ fn carry_out(
     *needs_purge = saving.needs_purge;
     let restorable =
         released.iter().zip(assessments).filter(|(_, it)| it.found.is_some()).map(|(it, _)| it.entry.clone());
-    plan.receipt.reversal =
-        Some(restorable.collect::<Vec<_>>()).filter(|it| !it.is_empty()).map(Reversal::RestoreEntries);
+    plan.receipt.reversal = Some(restorable.collect::<Vec<_>>())
+        .filter(|it| !it.is_empty() && !request.for_pool)
+        .map(Reversal::RestoreEntries);
     operation.apply(plan)?;
 
     let repo = session.repo.location.common().open()?;

@@ -10,17 +10,22 @@ use super::{
 };
 use crate::{
     allocation::{
-        Worktree, settings,
+        Worktree,
         tombstone::{LeftBranch, Tombstone},
     },
-    archive::{Checkout, Entry, Leftover, Moved, Swept},
+    archive::{Checkout, Entry, Fate, Leftover, Moved, Swept},
     base::{RelPath, Result, ShortId},
     git::{ObjectWriter, admin::Links},
     journal::{Operation, Plan, Step, hidden_beside},
     os::{FileKind, Identity, Stat, copy, fs, process::Boot},
+    settings,
     snapshot::Capture,
     store::{Area, Marker, document},
-    workdir::{Found, Listings, checkout::LARGE_FILE},
+    workdir::{
+        Found, Listings,
+        checkout::LARGE_FILE,
+        rebuildable::{BYTECODE, CACHE},
+    },
 };
 
 pub struct Saving<'a, 'b> {
@@ -41,6 +46,8 @@ struct Draft {
     steps: Vec<Step>,
     /// What stays in the worktree for the purge to sweep.
     swept: Vec<Swept>,
+    /// What stays in a warm slot.
+    cached: Vec<String>,
 }
 
 impl Saving<'_, '_> {
@@ -64,7 +71,7 @@ impl Saving<'_, '_> {
         };
         let (staged, home) = (self.operation.scratch()?.join(id.as_str()), Entry::directory(&session.store, &id)?);
         fs::create_directories(&staged)?;
-        let mut draft = Draft { entry, staged, home, steps: Vec::new(), swept: Vec::new() };
+        let mut draft = Draft { entry, staged, home, steps: Vec::new(), swept: Vec::new(), cached: Vec::new() };
         if let Some(found) = found {
             self.save_files(found, &mut draft)?;
             self.save_commits(found, &mut draft)?;
@@ -87,7 +94,13 @@ impl Saving<'_, '_> {
             branch_deleted: retired.is_some(),
             branch: retired.map(|retired| retired.branch).or(checked_out),
             saved: found.map(summary).unwrap_or_default(),
-            discarded: found.iter().flat_map(|it| &it.classes.rebuildable).map(|(it, _)| it.to_string()).collect(),
+            discarded: found
+                .iter()
+                .flat_map(|it| &it.classes.rebuildable)
+                .map(|(it, _)| it.to_string())
+                .filter(|it| !draft.cached.contains(it))
+                .collect(),
+            cached: draft.cached,
         })
     }
 
@@ -177,15 +190,16 @@ impl Saving<'_, '_> {
     /// Renames the worktree aside. If it is to be a spare, its rebuildable content goes separately.
     fn set_aside(&mut self, found: &Holdings, draft: &mut Draft) -> Result<()> {
         let (repo, root) = (&self.operation.session.repo, &found.scan.root);
-        let rebuildable: Vec<&RelPath> = found.classes.rebuildable.iter().map(|(it, _)| &it.path).collect();
-        let mut is_spare = self.room_for_spares > 0
-            && draft.entry.record.is_some()
-            && draft.swept.is_empty()
-            && found.users.iter().all(|user| user.is_idle)
-            && fs::parent(root) == settings::root(repo)?;
-        for path in &rebuildable {
-            is_spare = is_spare && found.mounts.can_rename(&root.join(path), fs::parent(root))?;
-        }
+        let fate = self.fate(found, draft)?;
+        let keeps_all = settings::cache(repo)?.is_empty();
+        let stays = |evidence: &str| match fate {
+            Fate::Purge => true,
+            Fate::Spare => false,
+            // Python takes bytecode for current if its source has the same size and was written in the same second.
+            Fate::Slot(_) => evidence == CACHE || (keeps_all && evidence != BYTECODE),
+        };
+        let (staying, leaving): (Vec<_>, Vec<_>) =
+            found.classes.rebuildable.iter().partition(|(_, evidence)| stays(evidence));
         let (entry, since) = (draft.entry.id.clone(), found.scan.started);
         let leftover = |id: ShortId, checkout, swept| Leftover {
             directory: hidden_beside(root, &id).into(),
@@ -196,11 +210,10 @@ impl Saving<'_, '_> {
             swept,
         };
         let sweep = |at: RelPath, was: &RelPath| Swept { at, was: was.clone(), is_saved: false };
-        if !is_spare {
-            draft.swept.extend(rebuildable.iter().map(|&path| sweep(path.clone(), path)));
-        } else if !rebuildable.is_empty() {
+        draft.swept.extend(staying.iter().map(|(it, _)| sweep(it.path.clone(), &it.path)));
+        if !leaving.is_empty() {
             let swept =
-                rebuildable.iter().enumerate().map(|(number, path)| sweep(RelPath::new(number.to_string()), path));
+                leaving.iter().enumerate().map(|(number, (it, _))| sweep(RelPath::new(number.to_string()), &it.path));
             let trash = leftover(ShortId::random(), None, swept.collect());
             let empty = self.operation.scratch_beside(root)?;
             fs::create_directories(&empty)?;
@@ -210,15 +223,35 @@ impl Saving<'_, '_> {
             }
             self.add_leftover(&trash, None)?;
         }
-        self.room_for_spares -= usize::from(is_spare);
-        self.needs_purge |= !is_spare || !rebuildable.is_empty();
+        self.room_for_spares -= usize::from(fate == Fate::Spare);
+        self.needs_purge |= fate == Fate::Purge || !leaving.is_empty();
+        if let Fate::Slot(_) = fate {
+            draft.cached = staying.iter().map(|(it, _)| it.to_string()).collect();
+        }
 
-        let checkout = Checkout { is_spare, boot: Boot::current().clone() };
+        let checkout = Checkout { fate, boot: Boot::current().clone() };
         let aside = leftover(entry.clone(), Some(checkout), std::mem::take(&mut draft.swept));
         draft.steps.push(Step::moving(root, &aside.directory)?);
         let (link, dead_end) = (fs::read(root.join(".git"))?, Links::released(&repo.location.common_dir));
         self.plan.finishing.push(Step::write(&aside.directory.join(".git"), link, Some(dead_end)));
         self.add_leftover(&aside, Some(found))
+    }
+
+    /// A directory that a process still works in, or that cannot be emptied by renaming, serves no other task.
+    fn fate(&self, found: &Holdings, draft: &Draft) -> Result<Fate> {
+        let root = &found.scan.root;
+        let mut is_reusable = draft.swept.is_empty()
+            && found.users.iter().all(|user| user.is_idle)
+            && fs::parent(root) == settings::root(&self.operation.session.repo)?;
+        for (rebuildable, _) in &found.classes.rebuildable {
+            is_reusable = is_reusable && found.mounts.can_rename(&root.join(&rebuildable.path), fs::parent(root))?;
+        }
+        Ok(match draft.entry.record.as_ref().filter(|_| is_reusable) {
+            // Caches that were built at another path are silently wrong.
+            Some(record) if record.warm && *record.path == *root => Fate::Slot(record.path.clone()),
+            Some(_) if self.room_for_spares > 0 => Fate::Spare,
+            _ => Fate::Purge,
+        })
     }
 
     fn add_leftover(&mut self, leftover: &Leftover, checkout: Option<&Holdings>) -> Result<()> {

@@ -1,0 +1,55 @@
+//! Arguments that need more than to be a string.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use crate::{
+    base::{Error, RelPath, Result},
+    git::Repo,
+    os::fs,
+    store::Tag,
+};
+
+/// `90`, `30s`, `5m`, `1h30m`, `2d`.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let text = text.trim().to_ascii_lowercase();
+    let with_unit = if text.ends_with(|c: char| c.is_ascii_digit()) && !text.contains(':') { text + "s" } else { text };
+    let span =
+        with_unit.parse::<jiff::Span>().and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
+    span.ok()
+        .and_then(|signed| signed.try_into().ok())
+        .ok_or("expected a duration, such as 30s, 5m, 2h or 7d".to_owned())
+}
+
+pub fn label(text: &str) -> Result<(Tag, String), String> {
+    const LONGEST: usize = 4096;
+    let (key, value) = text.split_once('=').ok_or("expected <key>=<value>")?;
+    if value.len() > LONGEST {
+        return Err(format!("a label's value has at most {LONGEST} bytes"));
+    }
+    Ok((tag(key)?, value.to_owned()))
+}
+
+pub fn tag(text: &str) -> Result<Tag, String> {
+    Tag::parse(text).map_err(|error| error.message)
+}
+
+/// Paths as git takes them: from the current directory if that is in a worktree, and after `:/` from the root.
+pub fn paths_in_worktree(repo: &Repo, paths: &[PathBuf]) -> Result<Vec<RelPath>> {
+    let root = repo.location.work_dir.clone().unwrap_or_else(|| PathBuf::from("/worktree"));
+    let here = fs::real_path(Path::new(".")).ok().filter(|here| here.starts_with(&root)).unwrap_or(root.clone());
+    let resolve = |path: &PathBuf| {
+        let bytes = path.as_os_str().as_encoded_bytes();
+        let refuse = |why: &str| Error::refused("invalid-path", format!("'{}' {why}", path.display()));
+        if bytes.is_empty() || bytes.contains(&b'*') {
+            return Err(refuse("is not a file or a directory; patterns are not supported"));
+        }
+        let full = fs::normalize(&bytes.strip_prefix(b":/").map_or(here.join(path), |rest| root.join(fs::name(rest))));
+        let full = if full.starts_with(&root) { full } else { fs::real_path(&full)? };
+        let inside = full.strip_prefix(&root).map_err(|_| refuse("is outside the worktree"))?;
+        Ok(RelPath::new(inside.as_os_str().as_encoded_bytes()))
+    };
+    paths.iter().map(resolve).collect()
+}
