@@ -147,16 +147,17 @@ fn update(
         }
     }
     let mut new = Index::of_tree(staged, tree, Some(&old))?;
-    let mut unwanted = stale;
-    unwanted.extend(outdated(&old, &new));
-    unwanted.sort();
-    for path in &unwanted {
+    for path in &stale {
         if old.has_directory(path.as_bytes()) && Stat::of(root.join(path))?.is_some_and(|stat| stat.is_directory()) {
             reset_permissions(&root.join(path))?;
         } else {
             remove::tree(&root.join(path))?;
         }
     }
+    let mut unwanted: Vec<RelPath> = outdated(&old, &new).collect();
+    unwanted.par_iter().try_for_each(|path| remove::tree(&root.join(path)))?;
+    unwanted.extend(stale);
+    unwanted.sort();
     for directory in unwanted.iter().rev().flat_map(|path| path.ancestors().rev()) {
         if !new.has_directory(directory) {
             // It fails while something else is still in it, and is tried again after that.

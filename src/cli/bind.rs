@@ -2,7 +2,7 @@ use super::{
     console::Console,
     lifecycle::report,
     options::{Changing, Target},
-    respond::Run,
+    respond::{Run, Settings},
     values,
 };
 use crate::{
@@ -49,7 +49,10 @@ struct Binding {
 
 impl Run for Args {
     type Result = Amended;
-    const USES_TEAM_SETTINGS: bool = false;
+
+    fn settings(&self) -> Settings {
+        Settings::Personal
+    }
 
     fn mode(&self) -> Result<Mode> {
         let (Action::Add(binding) | Action::Remove(binding)) = &self.action;

@@ -3,7 +3,10 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{console::Console, respond::Run};
+use super::{
+    console::Console,
+    respond::{Run, Settings},
+};
 use crate::{
     allocation::guard,
     base::Result,
@@ -39,7 +42,14 @@ pub struct Permission {
 
 impl Run for Args {
     type Result = Permission;
-    const USES_TEAM_SETTINGS: bool = false;
+
+    fn settings(&self) -> Settings {
+        if self.owner.is_some() || std::env::var_os("GIT_WT_OWNER").is_some() {
+            Settings::None
+        } else {
+            Settings::Personal
+        }
+    }
 
     fn mode(&self) -> Result<Mode> {
         Ok(Mode { owner: self.owner.as_deref().map(Owner::parse).transpose()?, ..Mode::default() })

@@ -4,7 +4,7 @@ use super::{
     console::Console,
     lifecycle,
     options::{Changing, Target},
-    respond::Run,
+    respond::{Run, Settings},
     values,
 };
 use crate::{
@@ -92,7 +92,10 @@ impl Args {
 
 impl Run for Args {
     type Result = Amended;
-    const USES_TEAM_SETTINGS: bool = false;
+
+    fn settings(&self) -> Settings {
+        Settings::Personal
+    }
 
     fn mode(&self) -> Result<Mode> {
         self.common().changing.mode()

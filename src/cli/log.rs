@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{
     console::{Console, DIM, PLAIN, YELLOW},
-    respond::Run,
+    respond::{Run, Settings},
     table, values,
 };
 use crate::{
@@ -57,7 +57,10 @@ pub struct History {
 
 impl Run for Args {
     type Result = History;
-    const USES_TEAM_SETTINGS: bool = false;
+
+    fn settings(&self) -> Settings {
+        Settings::None
+    }
 
     fn run(&self, session: &Session, console: &Console) -> Result<Outcome<History>> {
         let store = &session.store;

@@ -3,7 +3,11 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{console::Console, options::Target, respond::Run};
+use super::{
+    console::Console,
+    options::Target,
+    respond::{Run, Settings},
+};
 use crate::{
     allocation::Worktree,
     base::{Result, text},
@@ -31,7 +35,10 @@ pub struct Place {
 
 impl Run for Args {
     type Result = Place;
-    const USES_TEAM_SETTINGS: bool = false;
+
+    fn settings(&self) -> Settings {
+        Settings::None
+    }
 
     fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Place>> {
         let path = Worktree::select(session, self.target.selector())?.require_present()?.path.clone();

@@ -16,8 +16,9 @@ use crate::{
 pub trait Run {
     type Result: Serialize + JsonSchema;
 
-    /// Reading them costs a process, which a command that is asked often and needs none of them saves.
-    const USES_TEAM_SETTINGS: bool = true;
+    fn settings(&self) -> Settings {
+        Settings::Team
+    }
 
     fn mode(&self) -> Result<Mode> {
         Ok(Mode::default())
@@ -26,6 +27,14 @@ pub trait Run {
     fn run(&self, session: &Session, console: &Console) -> Result<Outcome<Self::Result>>;
 
     fn show(&self, result: &Self::Result, session: &Session, console: &Console);
+}
+
+/// The settings that a command is sure to read. Reading them costs a process, and the team's a look at trunk.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Settings {
+    None,
+    Personal,
+    Team,
 }
 
 /// What `--json` prints.
@@ -60,11 +69,12 @@ impl Call {
 
     pub fn run<C: Run>(&self, command: C) -> ExitCode {
         let mode = command.mode().map(|mode| Mode { command: self.command.clone(), arguments: arguments(), ..mode });
-        let session = match mode.and_then(|mode| Session::open(&self.console, mode)) {
-            Ok(session) => session,
-            Err(error) => return self.fail(&error, Effect::Unchanged),
-        };
-        let settings = if C::USES_TEAM_SETTINGS { team::load_or_ask(&session) } else { Ok(()) };
+        let session =
+            match mode.and_then(|mode| Session::open(&self.console, mode, command.settings() >= Settings::Personal)) {
+                Ok(session) => session,
+                Err(error) => return self.fail(&error, Effect::Unchanged),
+            };
+        let settings = if command.settings() == Settings::Team { team::load_or_ask(&session) } else { Ok(()) };
         let outcome = settings.and_then(|()| command.run(&session, &self.console));
         self.console.end_progress();
         match &outcome {

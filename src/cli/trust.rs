@@ -1,4 +1,8 @@
-use super::{console::Console, options::Changing, respond::Run};
+use super::{
+    console::Console,
+    options::Changing,
+    respond::{Run, Settings},
+};
 use crate::{
     base::{Reporter, Result},
     journal::{Mode, Outcome, Session},
@@ -28,7 +32,10 @@ pub struct Args {
 
 impl Run for Args {
     type Result = Trusted;
-    const USES_TEAM_SETTINGS: bool = false;
+
+    fn settings(&self) -> Settings {
+        Settings::Personal
+    }
 
     fn mode(&self) -> Result<Mode> {
         self.changing.mode()

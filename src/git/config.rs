@@ -4,6 +4,7 @@ use std::{
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
     sync::OnceLock,
 };
 
@@ -25,6 +26,19 @@ type Setting = (String, Option<BString>);
 impl Config {
     pub fn load(location: &Location) -> Result<Self> {
         Ok(Self::parse(&Git::at(location).args(["config", "--list", "-z"]).run()?))
+    }
+
+    /// Starts git on the current directory, to list the settings while we open the repository.
+    pub(super) fn start_loading() -> Option<Child> {
+        let mut git = Command::new("git");
+        git.args(["config", "--list", "-z"]).env_remove("GIT_CONFIG");
+        git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()
+    }
+
+    /// `None` unless that git found the repository too.
+    pub(super) fn finish_loading(git: Child) -> Option<Self> {
+        let config = Self::parse(&git.wait_with_output().ok().filter(|output| output.status.success())?.stdout);
+        config.string("core.repositoryformatversion").map(|_| config)
     }
 
     /// The settings in `text`, whose includes are not followed.

@@ -1,6 +1,7 @@
 //! Git as we need it: objects and refs through libgit2, the index through gix, and the rest through `git` itself.
 
 pub mod admin;
+pub mod blobs;
 mod branch_settings;
 mod config;
 mod history;

@@ -15,9 +15,6 @@ use crate::{
     os::fs,
 };
 
-// Linked for its C symbols, which libgit2 calls.
-extern crate libz_rs_sys as _;
-
 /// The directories of one worktree. Unlike a [`Repo`], it can be shared between threads.
 #[derive(Debug, Clone)]
 pub struct Location {
@@ -71,7 +68,8 @@ pub struct Repo {
 
 impl Repo {
     /// The repository that git would use here. It also finds the one that a released directory belonged to.
-    pub fn discover() -> Result<Self> {
+    pub fn discover(needs_settings: bool) -> Result<Self> {
+        let loading = needs_settings.then(Config::start_loading).flatten();
         configure_libgit2();
         let raw = match Repository::open_from_env() {
             Ok(raw) => raw,
@@ -84,7 +82,11 @@ impl Repo {
                 None => return Err(error.into()),
             },
         };
-        Self::located(raw)
+        let repo = Self::located(raw)?;
+        if let Some(config) = loading.and_then(Config::finish_loading) {
+            repo.location.config.get_or_init(|| config);
+        }
+        Ok(repo)
     }
 
     /// The repository whose worktree is exactly `work_dir`, such as a submodule.

@@ -47,8 +47,8 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// Opens the repository of the current directory.
-    pub fn open(reporter: &'a dyn Reporter, mode: Mode) -> Result<Self> {
-        let repo = Repo::discover()?;
+    pub fn open(reporter: &'a dyn Reporter, mode: Mode, needs_settings: bool) -> Result<Self> {
+        let repo = Repo::discover(needs_settings)?;
         let store = Store::open(&repo.location)?;
         Ok(Self {
             repo,

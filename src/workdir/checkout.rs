@@ -18,6 +18,7 @@ use crate::{
     base::{Context, Reporter, Result},
     git::{
         Location, ObjectId, Repo,
+        blobs::{Packs, Reader},
         index::{EntryExt, Index},
     },
     os::{Stat, dir::Dir, fs, interrupt},
@@ -63,8 +64,9 @@ pub fn write(
     conversions: &Conversions,
     reporter: &dyn Reporter,
 ) -> Result<()> {
-    super::space::check(location, root, index, positions)?;
-    let job = Job { location, root, index, conversions, symlinks: location.config()?.flag("core.symlinks", true)? };
+    let packs = &Packs::new(location, index.hash_kind());
+    super::space::check(location, packs, root, index, positions)?;
+    let job = Job { packs, root, index, conversions, symlinks: location.config()?.flag("core.symlinks", true)? };
     let written = job.run(positions, reporter)?;
     written.iter().for_each(|(position, stat)| index.set_stat(*position, stat.as_ref()));
     index.write(&location.git_dir.join("index"))?;
@@ -77,7 +79,7 @@ pub fn write(
 }
 
 struct Job<'a> {
-    location: &'a Location,
+    packs: &'a Packs<'a>,
     root: &'a Path,
     index: &'a Index,
     conversions: &'a Conversions,
@@ -105,7 +107,7 @@ impl Job<'_> {
                     if offset == 0 { stretch.next() } else { stretch.next_back() }
                 })
             };
-            let (repo, mut lookup, mut written) = (self.location.open()?, self.conversions.lookup(), Written::new());
+            let (mut blobs, mut lookup, mut written) = (self.packs.reader(), self.conversions.lookup(), Written::new());
             let mut open = OpenPath { root: Dir::open(self.root).cannot("open", self.root)?, below: Vec::new() };
             while let Some(task) = next() {
                 interrupt::check()?;
@@ -113,7 +115,7 @@ impl Job<'_> {
                 let directory = open.enter(parent).cannot("create", self.root.join(fs::name(parent)))?;
                 for &position in *task {
                     let is_verbatim = lookup(self.index.path_at(position)).is_verbatim();
-                    written.push((position, self.write_entry(&repo, directory, position, is_verbatim)?));
+                    written.push((position, self.write_entry(&mut blobs, directory, position, is_verbatim)?));
                 }
                 let done = done.fetch_add(task.len(), Ordering::Relaxed) + task.len();
                 reporter.progress("Checking out", done as u64, positions.len() as u64);
@@ -129,22 +131,29 @@ impl Job<'_> {
         path.rsplit_once_str("/").unwrap_or((b"", path))
     }
 
-    fn write_entry(&self, repo: &Repo, directory: &Dir, position: usize, is_verbatim: bool) -> Result<Option<Stat>> {
+    fn write_entry(
+        &self,
+        blobs: &mut Reader,
+        directory: &Dir,
+        position: usize,
+        is_verbatim: bool,
+    ) -> Result<Option<Stat>> {
         let (entry, name) = (&self.index.entries()[position], self.split(position).1);
         let is_ours = if entry.is_symlink() { self.symlinks } else { is_verbatim };
         let created = if entry.is_gitlink() {
             directory.ensure_child(name).and_then(|child| child.own_stat().map(Some))
-        } else if !is_ours || !repo.blob_size(entry.object()).is_ok_and(|size| size < LARGE_FILE) {
-            Ok(None)
-        } else if entry.is_symlink() {
-            repo.with_blob(entry.object(), |target| directory.create_symlink(name, target))?
-                .and_then(|()| directory.stat(name))
-        } else {
-            repo.with_blob(entry.object(), |content| {
+        } else if is_ours {
+            let create = |content: &[u8]| {
+                if entry.is_symlink() {
+                    return directory.create_symlink(name, content).and_then(|()| directory.stat(name));
+                }
                 let mut file = directory.create_file(name, entry.is_executable())?;
                 file.write_all(content)?;
                 Stat::of_open(&file).map(Some)
-            })?
+            };
+            blobs.read_below(entry.object(), LARGE_FILE, create)?.unwrap_or(Ok(None))
+        } else {
+            Ok(None)
         };
         match created {
             // Two names that this file system takes for one.

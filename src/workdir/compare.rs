@@ -13,7 +13,8 @@ use super::{
 use crate::{
     base::{Context, Error, Result},
     git::{
-        Location, ObjectId, Repo,
+        ObjectId, Repo,
+        blobs::{Packs, Reader},
         index::{Entry, EntryExt, Index},
     },
     os::{FileKind, Stat, copy, fs},
@@ -72,7 +73,6 @@ impl Comparison<'_> {
     pub fn run(&self, suspects: &[Suspect]) -> Result<Vec<Option<Difference>>> {
         let config = self.repo.config()?;
         let judge = Judge {
-            location: &self.repo.location,
             hash: self.repo.hash_kind(),
             root: self.root,
             index: self.index,
@@ -81,9 +81,13 @@ impl Comparison<'_> {
             sparse: config.flag("core.sparsecheckout", false)?,
         };
         let conversions = self.conversions;
+        let packs = Packs::new(&self.repo.location, judge.hash);
         let mut verdicts = suspects
             .par_iter()
-            .map_init(|| (conversions.lookup(), None), |(lookup, repo), suspect| judge.verdict(suspect, lookup, repo))
+            .map_init(
+                || (conversions.lookup(), packs.reader()),
+                |(lookup, blobs), suspect| judge.verdict(suspect, lookup, blobs),
+            )
             .collect::<Result<Vec<_>>>()?;
         for batch in batches(suspects, &verdicts, Verdict::AskIfClean) {
             self.ask_if_clean(suspects, &batch, &mut verdicts)?;
@@ -158,7 +162,6 @@ fn batches(suspects: &[Suspect], verdicts: &[Verdict], wanted: Verdict) -> Vec<V
 
 /// The part of the comparison that needs no child process, and so runs in parallel.
 struct Judge<'a> {
-    location: &'a Location,
     hash: gix_hash::Kind,
     root: &'a Path,
     index: &'a Index,
@@ -172,7 +175,7 @@ impl Judge<'_> {
         &self,
         suspect: &Suspect,
         lookup: &mut impl FnMut(&[u8]) -> Conversion,
-        repo: &mut Option<Repo>,
+        blobs: &mut Reader,
     ) -> Result<Verdict> {
         const EDIT: Verdict = Verdict::Differs(Difference::Edit);
         let entry = &self.index.entries()[suspect.position];
@@ -192,11 +195,7 @@ impl Judge<'_> {
         }
         if is_clean && suspect.proof == Proof::IfConverted && conversion == Conversion::ToLf {
             // Dropping carriage returns always changes the size.
-            let repo = match repo {
-                Some(repo) => repo,
-                None => repo.insert(self.location.open()?),
-            };
-            let is_same = repo.blob_size(entry.object()).is_ok_and(|size| size == stat.size);
+            let is_same = blobs.size(entry.object())? == Some(stat.size);
             return Ok(if is_same { Verdict::Same } else { Verdict::Differs(Difference::Bytes) });
         }
         if conversion == Conversion::None && entry.has_other_size(stat) {

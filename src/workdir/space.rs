@@ -8,6 +8,7 @@ use crate::{
     base::{Context, Error, Result, text},
     git::{
         Location,
+        blobs::{Packs, Reader},
         index::{EntryExt, Index},
     },
     os::{Stat, fs},
@@ -17,7 +18,7 @@ use crate::{
 const AMPLE_BYTES: u64 = 4 << 30;
 const AMPLE_FACTOR: u64 = 32;
 
-pub fn check(location: &Location, root: &Path, index: &Index, positions: &[usize]) -> Result<()> {
+pub fn check(location: &Location, packs: &Packs, root: &Path, index: &Index, positions: &[usize]) -> Result<()> {
     let space = rustix::fs::statvfs(root).cannot("measure the room in", root)?;
     let (block, available) = (space.f_frsize.max(1), space.f_bavail.saturating_mul(space.f_frsize));
     let parent = |position: usize| Path::new(fs::name(index.path_at(position))).parent();
@@ -30,20 +31,16 @@ pub fn check(location: &Location, root: &Path, index: &Index, positions: &[usize
             return Err(no_space(root, format!("{needed} inodes, and {} are free", space.f_favail)));
         }
     }
-    let packs = location.common_dir.join("objects/pack");
+    let directory = location.common_dir.join("objects/pack");
     let packed: u64 =
-        fs::names(&packs)?.iter().filter_map(|name| Stat::of(packs.join(name)).ok()?).map(|it| it.size).sum();
+        fs::names(&directory)?.iter().filter_map(|name| Stat::of(directory.join(name)).ok()?).map(|it| it.size).sum();
     if space.f_blocks == 0 || available >= AMPLE_BYTES.max(packed.saturating_mul(AMPLE_FACTOR)) {
         return Ok(());
     }
-    let size = |repo: &mut Result<_>, &position: &usize| {
-        let size = repo
-            .as_ref()
-            .ok()
-            .and_then(|repo: &crate::git::Repo| repo.blob_size(index.entries()[position].object()).ok());
-        size.unwrap_or(0).next_multiple_of(block)
+    let size = |blobs: &mut Reader, &position: &usize| {
+        Ok(blobs.size(index.entries()[position].object())?.unwrap_or(0).next_multiple_of(block))
     };
-    let needed: u64 = positions.par_iter().with_min_len(1024).map_init(|| location.open(), size).sum();
+    let needed: u64 = positions.par_iter().with_min_len(1024).map_init(|| packs.reader(), size).sum::<Result<_>>()?;
     if needed > available {
         return Err(no_space(root, format!("{}, and {} is free", text::size(needed), text::size(available))));
     }

@@ -93,6 +93,10 @@ impl Index {
         gix_index::File::at(path, repo.hash_kind(), false, Default::default()).is_ok()
     }
 
+    pub fn hash_kind(&self) -> gix_hash::Kind {
+        self.state.object_hash()
+    }
+
     pub fn entries(&self) -> &[Entry] {
         self.state.entries()
     }
