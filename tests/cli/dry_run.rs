@@ -1,6 +1,6 @@
 //! Dry runs and the commands that only read write nothing at all.
 
-use crate::support::{Command, Sandbox, exit};
+use crate::support::{Command, Process, Sandbox, exit};
 
 fn plan_id(command: Command) -> String {
     command.arg("-n").result()["plan"]["id"].as_str().unwrap().to_owned()
@@ -25,6 +25,10 @@ fn prints_a_plan_that_the_real_run_follows(set_up: fn(&Sandbox), arguments: &str
     assert_eq!(repo.wt(arguments).arg("--expect").arg(id).json(0)["state"], "changed");
 }
 
+fn clean_task(repo: &Sandbox) {
+    repo.acquire("task");
+}
+
 fn dirty_task(repo: &Sandbox) {
     let task = repo.acquire("task");
     task.plant("dirty");
@@ -40,9 +44,18 @@ fn released_task(repo: &Sandbox) {
 cases!(prints_a_plan_that_the_real_run_follows {
     the_first_acquire(|_| (), "acquire task");
     an_acquire_from_a_spare(released_task, "acquire next");
-    a_clean_release(|repo| drop(repo.acquire("task")), "release task");
+    a_clean_release(clean_task, "release task");
     a_forced_release(dirty_task, "release --force task");
     an_undo(released_task, "undo");
+    a_warm_acquire(|_| (), "acquire --warm --authority schema task");
+    an_adoption(|repo| drop(repo.add_unmanaged("task")), "adopt ../task");
+    a_change(clean_task, "set task --label role=review");
+    a_park(clean_task, "park task");
+    a_resume(|repo| drop(repo.sh("git wt acquire task; git wt park task")), "resume task");
+    a_handoff(clean_task, "handoff task");
+    a_lease(clean_task, "lease take task --ttl 5m");
+    a_binding(clean_task, "bind add editor task");
+    a_trust(|repo| repo.commit_wtconfig("setup = true"), "trust");
 });
 
 #[test]
@@ -72,11 +85,27 @@ fn a_dry_run_neither_fetches_nor_runs_hooks() {
     let repo = Sandbox::of("clone");
     repo.beside("origin").commit("news");
     repo.install_hook("post-checkout", "touch ~/ran");
+    repo.configure("wt.setup", "touch ~/ran");
 
     repo.assert_writes_nothing(|| repo.wt("acquire -n --fetch task").ok());
 }
 
-const READ_EVERYTHING: &str = "git wt list; git wt show task; git wt path task; git wt recover -n";
+#[test]
+fn a_dry_run_neither_tears_down_nor_kills_nor_touches_the_pool() {
+    let repo = Sandbox::new();
+    let mut server = Process::server(&repo.acquire("task"));
+    repo.make_spare();
+    repo.configure("wt.teardown", "touch ~/ran");
+
+    repo.assert_writes_nothing(|| {
+        repo.sh("git wt release -n --kill task; git wt pool fill 2 -n; git wt pool drain -n")
+    });
+
+    assert_eq!(server.ask("alive"), "alive");
+}
+
+const READ_EVERYTHING: &str = "git wt list; git wt show task; git wt path task; git wt recover -n
+    git wt log; git wt log --consumer new; git wt pool list; cd \"$(git wt path task)\"; git wt guard README.md";
 
 #[test]
 fn reading_creates_no_store() {

@@ -7,16 +7,24 @@
 mod support;
 
 mod acquire;
+mod claims;
 mod crash;
 mod dry_run;
+mod environment;
+mod guard;
 mod hostile_names;
+mod lease;
+mod lifecycle;
 mod list;
+mod log;
 mod output;
 mod races;
 mod release;
 mod repository_kinds;
+mod run;
 mod scanner;
 mod show;
 mod stock_git;
 mod terminal;
 mod undo;
+mod warm;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::support::{Command, Output, Sandbox, exit};
+use crate::support::{Command, Output, Process, Sandbox, sole_winner};
 
 const RACERS: usize = 32;
 
@@ -26,6 +26,8 @@ fn acquires_of_different_names_all_succeed_and_so_do_their_releases() {
         assert_eq!(repo.join(worktree).sh("git status --porcelain --ignored; git rev-parse HEAD"), repo.head());
     }
     assert_eq!(repo.worktrees().len(), RACERS + 1);
+    let ports: BTreeSet<_> = repo.worktrees().iter().filter_map(|worktree| worktree["port"].as_u64()).collect();
+    assert_eq!(ports.len(), RACERS);
     repo.assert_git_is_content();
 
     for output in race("release") {
@@ -33,6 +35,7 @@ fn acquires_of_different_names_all_succeed_and_so_do_their_releases() {
     }
     before.assert_same(&repo.inventory());
     assert_eq!(repo.spares().len(), 4);
+    assert_eq!(repo.gapless_events().iter().filter(|kind| *kind == "released").count(), 1 + RACERS);
 }
 
 #[test]
@@ -41,14 +44,45 @@ fn owners_who_ask_for_one_name_yield_one_winner() {
 
     let outputs = Command::race((0..RACERS).map(|racer| repo.wt("acquire task --json").by(&format!("worker-{racer}"))));
 
-    let (winners, losers): (Vec<_>, Vec<_>) = outputs.iter().partition(|output| output.status == 0);
-    assert_eq!(winners.len(), 1);
-    for loser in losers {
-        loser.exited(exit::BUSY).json();
-    }
-    assert_eq!(repo.listed("task").unwrap()["owner"], winners[0].json()["result"]["owner"]);
+    assert_eq!(repo.task("task")["owner"], sole_winner(&outputs)["owner"]);
     assert_eq!(repo.worktrees().len(), 2);
     repo.assert_pristine(&repo.place_of("task"));
+    repo.assert_git_is_content();
+}
+
+fn tasks_that_make_one_claim_yield_one_holder(claim: &str) {
+    let repo = Sandbox::new();
+
+    let outputs = Command::race((0..RACERS).map(|racer| repo.wt(&format!("acquire task-{racer} --json {claim}"))));
+
+    let winner = sole_winner(&outputs);
+    assert_eq!(repo.git("branch --list task-* --format=%(refname:short)"), winner["name"]);
+    assert_eq!(repo.worktrees().len(), 2);
+    repo.assert_git_is_content();
+}
+
+cases!(tasks_that_make_one_claim_yield_one_holder {
+    an_authority("--authority schema");
+    an_exclusive_scope("--scope src --exclusive");
+});
+
+#[test]
+fn processes_that_ask_for_one_lease_yield_one_holder() {
+    let repo = Sandbox::new();
+    repo.acquire("task");
+    let racers: Vec<_> = (0..RACERS).map(|_| Process::server(&repo)).collect();
+
+    let outputs = Command::race(racers.iter().map(|racer| repo.wt("lease take task --json --pid").arg(racer.pid())));
+
+    assert_eq!(repo.task("task")["lease"], sole_winner(&outputs)["lease"]);
+}
+
+#[test]
+fn warm_acquires_never_share_a_slot() {
+    let repo = Sandbox::new();
+    repo.wt("pool fill 2 --warm").ok();
+
+    assert_eq!(paths(&Command::race((0..8).map(|_| repo.wt("acquire --warm")))).len(), 8);
     repo.assert_git_is_content();
 }
 

@@ -19,6 +19,27 @@ fn the_list_is_coloured_unless_the_user_objects() {
 
 #[test]
 #[ignore = "needs script from util-linux"]
+fn run_gives_its_command_the_terminal() {
+    let repo = Sandbox::new();
+    let command = "git wt run --create task -- sh -c 'test -t 1 && read line </dev/tty && echo got $line'";
+
+    on_terminal(&repo, command, "typed").ok().prints("got typed");
+}
+
+#[test]
+#[ignore = "needs script from util-linux"]
+fn an_untrusted_wtconfig_is_shown_and_asked_about() {
+    let repo = Sandbox::new();
+    repo.commit_wtconfig("setup = touch team.log");
+
+    on_terminal(&repo, "git wt acquire declined", "n").ok().prints("touch team.log");
+    on_terminal(&repo, "git wt acquire approved", "y").ok();
+
+    assert!(!repo.place_of("declined").has("team.log") && repo.place_of("approved").has("team.log"));
+}
+
+#[test]
+#[ignore = "needs script from util-linux"]
 fn release_asks_when_only_processes_block_it() {
     let repo = Sandbox::new();
     let task = repo.acquire("task");

@@ -1,6 +1,6 @@
 //! Every operation, cut short at every point.
 
-use super::operations::{ACQUIRE, ACQUIRE_FROM_SPARE, FORCED_RELEASE, Operation, RELEASE, UNDO};
+use super::operations::*;
 use super::trial::{Side, Trial, dies_at, point_just};
 use crate::support::exit;
 
@@ -81,6 +81,26 @@ for_each!({
     forced_release(&FORCED_RELEASE);
     undo(&UNDO);
 });
+
+/// These are made of the same steps as the operations above, so one sweep is enough.
+mod in_a_fleet {
+    use super::*;
+
+    cases!(a_kill_at_any_point_is_recovered {
+        acquire_from_a_slot(&ACQUIRE_FROM_SLOT);
+        warm_release(&WARM_RELEASE);
+        adopt(&ADOPT);
+        set(&SET);
+        park(&PARK);
+        resume(&RESUME);
+        handoff(&HANDOFF);
+        bind(&BIND);
+        take_lease(&TAKE_LEASE);
+        drop_lease(&DROP_LEASE);
+        trust(&TRUST);
+        fill_pool(&FILL_POOL);
+    });
+}
 
 fn the_same_command_works_after_a_kill_at_any_point(operation: &'static Operation) {
     for trial in (1..).map_while(|point| Trial::crashed_at(operation, point)) {

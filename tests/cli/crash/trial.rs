@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::operations::Operation;
+use super::operations::{Effect, Operation};
 use crate::support::{Command, Dir, Fingerprint, Sandbox, exit};
 
 /// The only two states in which an operation may be left.
@@ -17,13 +17,14 @@ pub struct Trial {
     pub task: Dir,
     operation: &'static Operation,
     work: Option<Fingerprint>,
+    earlier_events: Vec<String>,
 }
 
 impl Trial {
     pub fn new(operation: &'static Operation) -> Self {
         let repo = Sandbox::new();
         let work = (operation.prepare)(&repo);
-        Self { task: repo.place_of("task"), repo, operation, work }
+        Self { task: repo.place_of(operation.place), earlier_events: repo.gapless_events(), repo, operation, work }
     }
 
     /// Kills the operation at a fault point, unless it has fewer points.
@@ -42,26 +43,48 @@ impl Trial {
         self.repo.wt(self.operation.command)
     }
 
-    /// The side of its commit point that the operation is on, which the worktree's directory shows.
+    /// The side of its commit point that the operation is on.
     pub fn side(&self) -> Side {
-        if self.task.exists() == self.operation.creates { Side::After } else { Side::Before }
+        let is_done = match self.operation.effect {
+            Effect::Appears => self.task.exists(),
+            Effect::Disappears => !self.task.exists(),
+            Effect::Reported(is_done) => {
+                self.repo.settle();
+                is_done(&self.repo)
+            }
+        };
+        if is_done { Side::After } else { Side::Before }
     }
 
-    /// Asserts that the operation is wholly on this side, that nothing is left to recover, that stock git is content,
-    /// and that the planted work is either in place or one command away.
+    /// Asserts that the operation is wholly on this side, that nothing is left to recover, that the log agrees,
+    /// that stock git is content, and that the planted work is either in place or one command away.
     #[track_caller]
     pub fn check(&self, side: Side) {
-        let Self { repo, task, work, .. } = self;
-        assert_eq!(self.side(), side);
-
+        let Self { repo, task, work, operation, earlier_events } = self;
         let sandbox = repo.beside(".");
         let settled = sandbox.contents();
         assert_eq!(repo.wt("recover").result()["operations"], json!([]));
         settled.assert_same(&sandbox.contents());
+        assert_eq!(self.side(), side);
 
+        let events = repo.gapless_events();
+        let new_events = events.strip_prefix(&earlier_events[..]).expect("earlier events stay");
+        if let Some(event) = operation.event {
+            let logged = new_events.iter().filter(|kind| *kind == event).count();
+            assert_eq!(logged, usize::from(side == Side::After), "{event} in {new_events:?}");
+        }
+
+        let listed = repo.listed("task");
+        assert_eq!(listed.is_some(), task.exists());
+        if let Some(listed) = listed {
+            assert!(matches!(operation.effect, Effect::Reported(_)) || listed["state"] == "active", "{listed}");
+            if listed["lease"].is_object() {
+                assert!(repo.lock_reason().is_some(), "a leased worktree is not locked");
+                repo.wt("lease drop task").ok();
+            }
+        }
         repo.assert_git_is_content();
         assert_eq!(repo.git("worktree list").lines().count(), 1 + usize::from(task.exists()));
-        assert_eq!(repo.listed("task").map(|listed| listed["state"].clone()), task.exists().then(|| json!("active")));
 
         match (work, task.exists()) {
             (Some(work), exists) => {

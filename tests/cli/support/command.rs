@@ -1,6 +1,7 @@
 //! A command that sees nothing of the machine but its programs.
 
 use std::ffi::OsStr;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{self, Child, Stdio};
 use std::sync::Mutex;
@@ -80,6 +81,11 @@ impl Command {
             panic!("only debug builds have fault points");
         }
         self.env("GIT_WT_FAULT", fault)
+    }
+
+    pub(super) fn in_own_group(mut self) -> Self {
+        self.0.process_group(0);
+        self
     }
 
     pub(super) fn spawn(&mut self) -> Child {

@@ -95,6 +95,36 @@ impl Dir {
         self.wt("list").result()["worktrees"].as_array().unwrap().clone()
     }
 
+    /// The entry of `git wt list --json` with this name, which must be there.
+    #[track_caller]
+    pub fn task(&self, name: &str) -> Value {
+        self.listed(name).expect("the task is listed")
+    }
+
+    /// The events that `git wt log <arguments>` shows.
+    #[track_caller]
+    pub fn events(&self, arguments: &str) -> Value {
+        self.wt("log").words(arguments).result()["events"].take()
+    }
+
+    #[track_caller]
+    pub fn pool(&self) -> Value {
+        self.wt("pool list").result()["pool"].take()
+    }
+
+    /// Adds a value to a setting of the repository.
+    #[track_caller]
+    pub fn configure(&self, key: &str, value: &str) {
+        Command::new(self, "git").words("config --add").arg(key).arg(value).ok();
+    }
+
+    /// Commits a `.wtconfig` with these lines in its section `wt`.
+    #[track_caller]
+    pub fn commit_wtconfig(&self, settings: &str) {
+        fs::write(self.join(".wtconfig"), format!("[wt]\n{settings}\n")).unwrap();
+        self.sh("git add .wtconfig; git commit -qm 'Share settings'");
+    }
+
     /// Commits a new file of this name, and returns the commit.
     #[track_caller]
     pub fn commit(&self, file: &str) -> String {

@@ -12,8 +12,8 @@ mod sandbox;
 pub use command::Command;
 pub use dir::Dir;
 pub use fingerprint::{Fingerprint, walk};
-pub use output::{Output, strings};
-pub use process::Process;
+pub use output::{Output, column, sole_winner, strings};
+pub use process::{Process, eventually};
 pub use sandbox::Sandbox;
 
 /// The documented exit statuses, and those that a shell reports for signals.
@@ -25,6 +25,7 @@ pub mod exit {
     pub const USAGE: i32 = 129;
     pub const INTERRUPTED: i32 = 130;
     pub const KILLED: i32 = 137;
+    pub const TERMINATED: i32 = 143;
 }
 
 /// Makes a test of each case, named `<check>::<case>`, that calls `check` with the case's arguments.

@@ -1,6 +1,8 @@
 //! The questions that many tests ask, most of them of stock git.
 
-use super::{Dir, Sandbox};
+use serde_json::Value;
+
+use super::{Dir, Sandbox, column, strings};
 
 impl Dir {
     #[track_caller]
@@ -28,6 +30,11 @@ impl Dir {
         self.git(&format!("for-each-ref --format=%(upstream:short) refs/heads/{}", self.branch()))
     }
 
+    /// The reason for which a worktree of this repository is locked, if one is.
+    pub fn lock_reason(&self) -> Option<String> {
+        self.git("worktree list --porcelain").lines().find_map(|line| line.strip_prefix("locked")).map(String::from)
+    }
+
     /// Has git delete every object that no ref holds.
     #[track_caller]
     pub fn collect_garbage(&self) {
@@ -39,6 +46,15 @@ impl Dir {
     pub fn assert_keeps(&self, commit: &str) {
         self.collect_garbage();
         self.git(&format!("rev-list --objects {commit}"));
+    }
+
+    /// Asserts that the events are numbered from 1 without a gap, and returns their kinds.
+    #[track_caller]
+    pub fn gapless_events(&self) -> Vec<String> {
+        let events = self.events("");
+        let kinds = strings(&column(&events, "/receipt/event"));
+        assert_eq!(column(&events, "/seq"), (1..=kinds.len()).collect::<Value>());
+        kinds
     }
 
     /// Asserts that git finds nothing wrong with the repository, and no lock of git's is left in it.

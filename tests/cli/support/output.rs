@@ -19,8 +19,12 @@ pub struct Output {
 
 impl Output {
     pub(super) fn new(command: String, output: process::Output) -> Self {
-        let status = output.status.code().or(output.status.signal().map(|signal| 128 + signal)).unwrap();
-        Self { command, status, stdout: output.stdout.into(), stderr: output.stderr.into() }
+        Self {
+            command,
+            status: as_a_shell_reports(output.status),
+            stdout: output.stdout.into(),
+            stderr: output.stderr.into(),
+        }
     }
 
     #[track_caller]
@@ -97,10 +101,9 @@ impl Output {
     #[track_caller]
     pub fn blockers(&self) -> Vec<String> {
         let envelope = self.json();
-        let Some(blockers) = envelope["error"]["blockers"].as_array() else {
-            panic!("expected blockers from {self}");
-        };
-        let mut codes = strings(&blockers.iter().map(|blocker| blocker["code"].clone()).collect());
+        let blockers = &envelope["error"]["blockers"];
+        assert!(blockers.is_array(), "expected blockers from {self}");
+        let mut codes = strings(&column(blockers, "/code"));
         codes.sort();
         codes
     }
@@ -117,4 +120,25 @@ impl fmt::Display for Output {
 #[track_caller]
 pub fn strings(array: &Value) -> Vec<String> {
     serde_json::from_value(array.clone()).expect("an array of strings")
+}
+
+/// What each item of a JSON array has at this pointer.
+#[track_caller]
+pub fn column(array: &Value, pointer: &str) -> Value {
+    array.as_array().expect("an array").iter().map(|item| item.pointer(pointer).cloned()).collect()
+}
+
+/// The result of the one racer that succeeded. All the others must have been told that it is busy.
+#[track_caller]
+pub fn sole_winner(outputs: &[Output]) -> Value {
+    let (winners, losers): (Vec<_>, Vec<_>) = outputs.iter().partition(|output| output.status == 0);
+    for loser in losers {
+        loser.exited(exit::BUSY).json();
+    }
+    assert_eq!(winners.len(), 1);
+    winners[0].json()["result"].take()
+}
+
+pub(super) fn as_a_shell_reports(status: process::ExitStatus) -> i32 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap()
 }

@@ -35,6 +35,9 @@ pub struct Options {
     /// Samples of each command
     #[arg(long, value_name = "N", default_value = "5")]
     runs: NonZeroUsize,
+    /// Finished operations in the old repository of the job `history`
+    #[arg(long, value_name = "N", default_value = "20000")]
+    operations: usize,
     /// Where inputs are cached; every job resets the repositories in it [default: target/bench]
     #[arg(long, value_name = "PATH")]
     dir: Option<PathBuf>,
@@ -54,6 +57,7 @@ struct Bench<'a> {
     repo: Repository<'a>,
     input: Input,
     runs: usize,
+    operations: usize,
 }
 
 pub fn run(options: Options) -> Result<()> {
@@ -67,7 +71,7 @@ pub fn run(options: Options) -> Result<()> {
     options.input.ensure_available(&cache, &options.kernel)?;
     let tools = Tools::install(&cache, options.binary, options.worktrunk)?;
     let repo = options.input.open_or_build(&cache, &options.kernel, &tools)?;
-    let bench = Bench { repo, input: options.input, runs: options.runs.get() };
+    let bench = Bench { repo, input: options.input, runs: options.runs.get(), operations: options.operations };
     let heading = report::heading(&bench, &tools)?;
 
     let mut rows = Vec::new();

@@ -11,7 +11,7 @@ use super::tools::Tools;
 
 /// One of our commands beside one peer's.
 pub struct Row {
-    job: &'static str,
+    job: String,
     ours: Series,
     peer: Series,
     unit: &'static str,
@@ -22,23 +22,36 @@ pub struct Row {
 enum Target {
     /// The least that the peer's median divided by ours may be.
     Ratio(f64),
+    /// The most that our median divided by the peer's may be.
+    Multiple(f64),
     /// What our median must stay under.
     Ceiling(f64),
 }
 
 impl Row {
-    pub fn time(job: &'static str, ours: &Series, peer: &Series, ratio: Option<f64>) -> Self {
-        Self { job, ours: ours.clone(), peer: peer.clone(), unit: "ms", target: ratio.map(Target::Ratio) }
+    pub fn time(job: &str, ours: &Series, peer: &Series, ratio: Option<f64>) -> Self {
+        Self { job: job.into(), ours: ours.clone(), peer: peer.clone(), unit: "ms", target: ratio.map(Target::Ratio) }
+    }
+
+    /// Our command may take `most` times as long as `yardstick`.
+    pub fn within(job: &str, ours: &Series, yardstick: &Series, most: f64) -> Self {
+        Self { target: Some(Target::Multiple(most)), ..Self::time(job, ours, yardstick, None) }
     }
 
     /// A row for each peer. The target applies to whichever was fastest in this run.
-    pub fn against_fastest(job: &'static str, ours: &Series, peers: &[Series], ratio: f64) -> Vec<Self> {
+    pub fn against_fastest(job: &str, ours: &Series, peers: &[Series], ratio: f64) -> Vec<Self> {
         let fastest = peers.iter().map(amount).fold(f64::INFINITY, f64::min);
         peers.iter().map(|peer| Self::time(job, ours, peer, (amount(peer) == fastest).then_some(ratio))).collect()
     }
 
-    pub fn memory(job: &'static str, ours: &Series, peer: &Series, ceiling: Option<f64>) -> Self {
-        Self { job, ours: ours.clone(), peer: peer.clone(), unit: "MB", target: ceiling.map(Target::Ceiling) }
+    pub fn memory(job: &str, ours: &Series, peer: &Series, ceiling: Option<f64>) -> Self {
+        Self {
+            job: job.into(),
+            ours: ours.clone(),
+            peer: peer.clone(),
+            unit: "MB",
+            target: ceiling.map(Target::Ceiling),
+        }
     }
 
     fn markdown(&self) -> String {
@@ -46,10 +59,13 @@ impl Row {
         let verdict = |met| if met { "met" } else { "**missed**" };
         let (target, verdict) = match self.target {
             Some(Target::Ratio(least)) => (format!("{least}x"), verdict(ratio >= least)),
+            Some(Target::Multiple(most)) => {
+                (format!("{:.2}x ({most} times its time)", most.recip()), verdict(ratio >= most.recip()))
+            }
             Some(Target::Ceiling(most)) => (format!("under {most} {}", self.unit), verdict(amount(&self.ours) < most)),
             None => Default::default(),
         };
-        let (job, peer) = (self.job, self.peer.command);
+        let (job, peer) = (&self.job, self.peer.command);
         let (ours, theirs) = (self.cells(&self.ours), self.cells(&self.peer));
         format!("| {job} | {ours} | `{peer}` | {theirs} | {ratio:.2}x | {target} | {verdict} |")
     }

@@ -131,9 +131,11 @@ impl<'a> Repository<'a> {
             }
         }
         let refs = self.git(&["for-each-ref", "--format=%(refname)"]).checked()?;
-        for name in refs.lines().filter(|&name| name != "refs/heads/main") {
-            self.git(&["update-ref", "--no-deref", "-d", name]).checked()?;
-        }
+        // One transaction, since a long history may leave thousands.
+        let deletions = self.path.join(".git/bench-deletions");
+        let names = refs.lines().filter(|&name| name != "refs/heads/main");
+        fs::write(&deletions, names.map(|name| format!("delete {name}\n")).collect::<String>())?;
+        self.git(&["update-ref", "--no-deref", "--stdin"]).stdin(File::open(deletions)?).checked()?;
         Ok(())
     }
 

@@ -41,6 +41,22 @@ pub fn interleave<const N: usize>(runs: usize, contenders: [Contender; N]) -> Re
     Ok(series)
 }
 
+/// The middle one of several measurements, as one sample of a command that is too short to be timed once.
+pub fn typical(measure: impl Fn() -> Result<Sample>) -> Result<Sample> {
+    const REPEATS: usize = 11;
+    let mut samples = (0..REPEATS).map(|_| measure()).collect::<Result<Vec<_>>>()?;
+    samples.sort_by(|a, b| a.amount.total_cmp(&b.amount));
+    Ok(samples[REPEATS / 2])
+}
+
+/// The [`typical`] time of a command that only reads. `verify` is given its standard output.
+pub fn time_query(command: impl Fn() -> Command, verify: impl Fn(&str) -> Result<()>) -> Result<Sample> {
+    typical(|| {
+        let (sample, stdout) = time(&mut command())?;
+        verify(&stdout).map(|()| sample)
+    })
+}
+
 /// Times `command` on a quiet machine, and returns its standard output too.
 pub fn time(command: &mut Command) -> Result<(Sample, String)> {
     time_and_await(command, None)

@@ -1,7 +1,8 @@
-//! The repositories that are measured. Both are made from Debian's kernel source, once, and then cached.
+//! The repositories that are measured. Large and Medium are made from Debian's kernel source, once, and then cached.
 
 mod large;
 mod medium;
+pub mod tiny;
 
 use std::fs;
 use std::path::{Path, PathBuf};

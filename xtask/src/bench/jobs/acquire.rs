@@ -8,7 +8,7 @@ use crate::bench::Bench;
 use crate::bench::report::Row;
 use crate::bench::sample::{interleave, time};
 
-pub fn run(Bench { repo, input, runs }: &Bench) -> Result<Vec<Row>> {
+pub fn run(Bench { repo, input, runs, .. }: &Bench) -> Result<Vec<Row>> {
     let ours = |name: &str| {
         let (sample, path) = time(&mut repo.git(&["-c", "wt.spares=0", "wt", "acquire", name]))?;
         repo.verify_checkout(Path::new(&path), name)?;

@@ -9,7 +9,7 @@ use crate::bench::memory::peak_heap;
 use crate::bench::report::Row;
 use crate::bench::sample::interleave;
 
-pub fn run(Bench { repo, input, runs }: &Bench) -> Result<Vec<Row>> {
+pub fn run(Bench { repo, input, runs, .. }: &Bench) -> Result<Vec<Row>> {
     let ours = |name: &str| {
         let (sample, path) = peak_heap(&mut repo.git(&["-c", "wt.spares=0", "wt", "acquire", name]))?;
         repo.verify_checkout(Path::new(&path), name)?;

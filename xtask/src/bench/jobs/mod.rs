@@ -1,7 +1,10 @@
 //! What is measured. A job is one file and one entry in [`ALL`]; it starts from the repository as it was built.
 
 mod acquire;
+mod crowd;
+mod history;
 mod list;
+mod lookup;
 mod memory;
 mod node_modules;
 mod release;
@@ -22,6 +25,9 @@ pub const ALL: &[Job] = &[
     Job { name: "spare", run: spare::run },
     Job { name: "release", run: release::run },
     Job { name: "list", run: list::run },
+    Job { name: "lookup", run: lookup::run },
+    Job { name: "crowd", run: crowd::run },
+    Job { name: "history", run: history::run },
     Job { name: "memory", run: memory::run },
     Job { name: "node-modules", run: node_modules::run },
 ];

@@ -10,7 +10,7 @@ use crate::bench::report::Row;
 use crate::bench::sample::{Sample, interleave, time, time_and_await};
 use crate::bench::{Bench, Repository};
 
-pub fn run(Bench { repo, input, runs }: &Bench) -> Result<Vec<Row>> {
+pub fn run(Bench { repo, input, runs, .. }: &Bench) -> Result<Vec<Row>> {
     let ours = |settings: &[&str], name: &str| {
         let sample = time_release(repo, &repo.acquire(name)?, repo.git(settings).args(["wt", "release", name]))?;
         repo.clear()?;

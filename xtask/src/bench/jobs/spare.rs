@@ -11,7 +11,7 @@ use crate::bench::command::Checked;
 use crate::bench::report::Row;
 use crate::bench::sample::{interleave, time};
 
-pub fn run(Bench { repo, input, runs }: &Bench) -> Result<Vec<Row>> {
+pub fn run(Bench { repo, input, runs, .. }: &Bench) -> Result<Vec<Row>> {
     let ours = |name: &str, commits_ahead: usize| {
         let previous_name = format!("before-{name}");
         let previous = repo.acquire(&previous_name)?;
