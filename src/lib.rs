@@ -10,6 +10,8 @@ mod allocation;
 
 mod settings;
 
+mod checkpoint;
+
 mod archive;
 
 mod journal;

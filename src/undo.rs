@@ -1,25 +1,35 @@
 //! `undo`: finds an operation in the log, and has the module that knows it reverse it.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
     allocation::{
-        Worktree,
+        Worktree, checkpoints,
         revive::{self, Revived},
     },
     archive::Entry,
     base::{Error, Result, ShortId},
+    checkpoint::{
+        Selector, Timeline,
+        restore::{self, Restored},
+    },
     journal::{self, Outcome, Session},
     store::log::{Event, Reversal},
 };
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Undone {
-    pub operation: ShortId,
+    /// Null if everything was as it had been already.
+    pub operation: Option<ShortId>,
     /// The operation that was reversed.
     pub undone: ShortId,
+    /// The worktrees that came back.
     pub restored: Vec<Revived>,
+    /// What reversing a restore changed.
+    pub files: Option<Restored>,
 }
 
 /// Reverses the operation whose id starts with `wanted`, or else the latest that can be undone.
@@ -28,48 +38,84 @@ pub fn undo(session: &Session, wanted: Option<&str>, options: &revive::Options) 
     journal::recover::settle_own(session)?;
     let event = wanted.map_or_else(|| latest(session), |wanted| named(session, wanted))?;
     session.require_owner(&event.request.owner, &format!("operation {}", event.operation))?;
-    match &event.receipt.reversal {
-        Some(Reversal::RestoreEntries(entries)) => Ok(revive::revive(session, entries, options)?
-            .map(|(operation, restored)| Undone { operation, undone: event.operation, restored })),
-        None => Err(nothing(format!("operation {} ({}) cannot be undone", event.operation, event.receipt.summary))),
-    }
+    let undone = Undone { operation: None, undone: event.operation.clone(), restored: Vec::new(), files: None };
+    session.undoing(&event.operation);
+    Ok(match &event.receipt.reversal {
+        None => {
+            return Err(nothing(format!("operation {} ({}) cannot be undone", event.operation, event.receipt.summary)));
+        }
+        Some(Reversal::RestoreEntries(entries)) => revive::revive(session, entries, options)?
+            .map(|(operation, restored)| Undone { operation: Some(operation), restored, ..undone }),
+        Some(Reversal::RestoreCheckpoint { timeline, safety }) => {
+            let gone = || nothing(format!("the worktree of operation {} is not here any more", event.operation));
+            let worktree = checkpoints::worktree_of(session, timeline)?.ok_or_else(gone)?;
+            let request = restore::Request { paths: Vec::new(), external: true, only_touched: true };
+            let restored =
+                checkpoints::restore(session, Some(&worktree.selector()), &Selector::Id(safety.to_string()), &request)?;
+            restored.map(|files| Undone { operation: files.operation.clone(), files: Some(files), ..undone })
+        }
+    })
 }
 
 fn named(session: &Session, wanted: &str) -> Result<Event> {
     const SHORTEST: usize = 4;
     let prefix = wanted.to_ascii_lowercase();
-    let is_meant = |event: &Event| prefix.len() >= SHORTEST && event.operation.as_str().starts_with(&prefix);
-    session.store.events()?.flatten().find(is_meant).ok_or_else(|| nothing(format!("there is no operation '{wanted}'")))
+    let is_meant = |id: &ShortId| prefix.len() >= SHORTEST && id.as_str().starts_with(&prefix);
+    for event in session.store.events()?.flatten() {
+        if event.request.undoes.as_ref().is_some_and(is_meant) && has_undone(&event) {
+            return Err(nothing(format!("operation {wanted} was undone already, by operation {}", event.operation)));
+        } else if is_meant(&event.operation) {
+            return Ok(event);
+        }
+    }
+    Err(nothing(format!("there is no operation '{wanted}'")))
 }
 
 /// Inside a linked worktree, that worktree's latest. Elsewhere the caller's, and never another owner's.
 fn latest(session: &Session) -> Result<Event> {
     let here = Worktree::current(session).ok().filter(|worktree| !worktree.is_main());
-    let owner = session.owner()?;
+    let own_timeline = Timeline::of(&session.store, &session.repo.location.git_dir)?.map(|timeline| timeline.id);
+    let (owner, mut undone) = (session.owner()?, HashSet::new());
     for event in session.store.events()? {
         let event = event?;
-        let is_relevant = match &here {
-            Some(worktree) => event.receipt.worktrees.contains(&worktree.name),
-            None => event.request.owner == *owner,
+        undone.extend(event.request.undoes.clone().filter(|_| has_undone(&event)));
+        let Some(reversal) = event.receipt.reversal.as_ref().filter(|_| !undone.contains(&event.operation)) else {
+            continue;
         };
-        let is_possible = |reversal: &Reversal| match reversal {
+        let is_relevant = match (reversal, &here) {
+            (_, None) => event.request.owner == *owner,
+            (Reversal::RestoreCheckpoint { timeline, .. }, Some(_)) => Some(timeline) == own_timeline.as_ref(),
             // A worktree that one stands in has not been released: that was an earlier one of its name.
-            Reversal::RestoreEntries(_) if here.is_some() => Ok(false),
-            Reversal::RestoreEntries(entries) => entries.iter().try_fold(true, |all, id| {
-                Ok::<_, Error>(all && Entry::read(&session.store, id)?.is_some_and(|entry| entry.restored_by.is_none()))
-            }),
+            (Reversal::RestoreEntries(_), Some(_)) => false,
         };
-        if is_relevant && event.receipt.reversal.as_ref().map_or(Ok(false), is_possible)? {
+        if is_relevant && is_possible(session, reversal)? {
             return Ok(event);
         }
     }
     Err(nothing(match here {
-        Some(worktree) => format!(
+        Some(here) => format!(
             "nothing in '{}' can be undone; to undo a release, name its operation or run this in the main worktree",
-            worktree.name
+            here.name
         ),
         None => format!("{owner} has done nothing that can be undone"),
     }))
+}
+
+/// An undo that was cut short is logged too, for its safety checkpoint or its rollback.
+fn has_undone(event: &Event) -> bool {
+    !["checkpointed", "restore-rolled-back"].contains(&event.receipt.event.as_str())
+}
+
+fn is_possible(session: &Session, reversal: &Reversal) -> Result<bool> {
+    match reversal {
+        Reversal::RestoreEntries(entries) => entries.iter().try_fold(true, |all, id| {
+            Ok(all && Entry::read(&session.store, id)?.is_some_and(|entry| entry.restored_by.is_none()))
+        }),
+        Reversal::RestoreCheckpoint { timeline, safety } => {
+            Ok(Timeline::named(&session.store, timeline.clone())?.checkpoint(safety)?.is_some()
+                && checkpoints::worktree_of(session, timeline)?.is_some())
+        }
+    }
 }
 
 fn nothing(message: String) -> Error {

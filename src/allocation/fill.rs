@@ -14,7 +14,10 @@ use crate::{
     },
     journal::{Effect, Session},
     os::{Stat, dir::default_permissions, fs, mounts::Mounts, process::Boot, remove, users},
-    workdir::{Conversions, Listings, checkout},
+    workdir::{
+        Conversions, Listings,
+        checkout::{self, Checkout},
+    },
 };
 
 pub struct Filled {
@@ -57,7 +60,11 @@ pub fn fill(session: &Session, staged: &Repo, root: &Path, commit: ObjectId, reu
     let mut index = Index::of_tree(staged, tree, None)?;
     let conversions = Conversions::load(staged, root, &index, [].iter())?;
     let all: Vec<usize> = (0..index.entries().len()).collect();
-    checkout::write(location, root, &mut index, &all, &conversions, session.reporter)?;
+    Checkout { location, root, index_path: &location.git_dir.join("index"), reporter: session.reporter }.write(
+        &mut index,
+        &all,
+        &conversions,
+    )?;
     // A filter may have left files of its own.
     if !conversions.has_filters {
         Listings::of_fresh_checkout(root, &index).write(&location.git_dir)?;
@@ -176,7 +183,13 @@ fn update(
         return checkout::with_git(&staged.location, commit).map(|()| conversions.digest);
     }
     let missing: Vec<usize> = (0..new.entries().len()).filter(|&at| !new.entries()[at].knows_stat()).collect();
-    checkout::write(&staged.location, root, &mut new, &missing, &conversions, session.reporter)?;
+    Checkout {
+        location: &staged.location,
+        root,
+        index_path: &staged.location.git_dir.join("index"),
+        reporter: session.reporter,
+    }
+    .write(&mut new, &missing, &conversions)?;
     Ok(conversions.digest)
 }
 

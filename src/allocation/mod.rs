@@ -1,6 +1,7 @@
 //! Allocations: acquiring a worktree, releasing it, bringing it back, and the spares in between.
 
 pub mod acquire;
+pub mod checkpoints;
 mod environment;
 mod fill;
 pub mod guard;

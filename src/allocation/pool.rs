@@ -12,7 +12,7 @@ use crate::{
     archive::{Leftover, purge},
     base::{Error, Hint, Result, ShortId, text},
     journal::{Claim, Claims, Effect, Outcome, Preview, Session},
-    os::{fs, users},
+    os::{fs, process::Liveness, users},
     settings,
     store::Name,
 };
@@ -72,6 +72,7 @@ pub fn fill(session: &Session, wanted: usize, warm: bool) -> Result<Outcome<Pool
             Error::refused("too-many-spares", format!("wt.spares allows fewer than {wanted} spares")).hint(hint)
         );
     }
+    finish_abandoned(session)?;
     let missing =
         wanted.saturating_sub(list(session)?.pool.iter().filter(|it| it.kind == kind && it.task.is_none()).count());
     if let Some(preview) =
@@ -89,26 +90,36 @@ pub fn fill(session: &Session, wanted: usize, warm: bool) -> Result<Outcome<Pool
             ..Default::default()
         };
         let acquired = acquire::acquire(session, &request);
-        if Worktree::find(session, name.as_str())?.is_some() {
-            release::release(
-                session,
-                &release::Request {
-                    selectors: vec![name.to_string()],
-                    force: true,
-                    for_pool: true,
-                    ..Default::default()
-                },
-            )?;
-        }
+        Worktree::find(session, name.as_str())?.iter().try_for_each(|filler| give_back(session, filler))?;
         acquired.map_err(|error| Error { hint: None, ..error })?;
     }
     list(session).map(Outcome::Done)
+}
+
+fn give_back(session: &Session, filler: &Worktree) -> Result<()> {
+    let request =
+        release::Request { selectors: vec![filler.name.clone()], force: true, for_pool: true, ..Default::default() };
+    release::release(session, &request).map(drop)
+}
+
+/// Releases the caller's tasks that a fill acquired before it died.
+pub fn finish_abandoned(session: &Session) -> Result<()> {
+    for worktree in Worktree::all(session)?.iter().filter(|_| !session.mode.dry_run) {
+        if let Some(record) = &worktree.record
+            && record.filler.as_ref().is_some_and(|filler| filler.liveness() == Liveness::Dead)
+            && session.may_act_for(&record.owner)?
+        {
+            give_back(session, worktree)?;
+        }
+    }
+    Ok(())
 }
 
 /// Deletes every idle spare and slot, after the usual second look.
 pub fn drain(session: &Session) -> Result<Outcome<Pool>> {
     let idle =
         || Ok::<_, Error>(list(session)?.pool.into_iter().filter(|member| member.task.is_none()).collect::<Vec<_>>());
+    finish_abandoned(session)?;
     let before = idle()?;
     let actions = before.iter().map(|member| format!("delete '{}'", member.path.display())).collect();
     if let Some(preview) = Preview::check(session, actions, || Ok(String::new()))? {

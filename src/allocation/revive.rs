@@ -14,6 +14,7 @@ use crate::{
     os::{Stat, copy, fs, mounts::Mounts, remove},
     snapshot::{Content, Snapshot},
     store::{Name, Record, State, log::Receipt},
+    workdir::checkout::Checkout,
 };
 
 /// The ways round a name, a path or a branch that has been taken since.
@@ -177,7 +178,13 @@ impl Revival {
         let work_dir = operation.scratch_beside(&placement.path)?;
         fs::create_directories(&work_dir)?;
         let staged = admin::stage(repo, &archived, &scratch, &work_dir, &Head { branch: None, ..self.head })?.open()?;
-        snapshot.materialize(&staged, &work_dir, store, *reporter)?;
+        let checkout = Checkout {
+            location: &staged.location,
+            root: &work_dir,
+            index_path: &scratch.join("index"),
+            reporter: *reporter,
+        };
+        snapshot.materialize(&staged, store, &checkout, &mut snapshot.index(&staged, None)?, |_| true)?;
         // The entry does not use an index or its links, so they can be written before the plan is.
         std::fs::rename(scratch.join("index"), archived.join("index")).map_err(|it| Error::damaged(&archived, it))?;
         admin::ensure_head(repo, &archived, &self.head)?;

@@ -10,13 +10,13 @@ use super::Worktree;
 use crate::{
     base::{RelPath, Result, text},
     git::{
-        ObjectId, Repo, admin,
+        ObjectId, Repo,
         index::{EntryExt, Index},
     },
     journal::{Operation, Plan, Session, Step},
     os::{FileKind, Stat, copy, durable, fs, process::Boot},
     store::{CheckedOut, log::Receipt},
-    workdir::{Conversions, checkout},
+    workdir::{Conversions, checkout::Checkout},
 };
 
 /// Verifies every checkout that was made before the last boot and is not known to have been synced.
@@ -36,8 +36,7 @@ pub fn mend(operation: &mut Operation, worktree: &Worktree) -> Result<()> {
     let (Some(record), Some(checked_out)) = (&worktree.record, in_doubt(worktree)) else { return Ok(()) };
     let (session, root) = (operation.session, &worktree.path);
     let repo = worktree.open(&session.repo)?;
-    let (work_dir, git_dir) = (operation.scratch_beside(root)?, operation.scratch()?.join("admin"));
-    let staged = admin::stage(&repo, &repo.location.git_dir, &git_dir, &work_dir, &repo.head()?)?.open()?;
+    let work_dir = operation.scratch_beside(root)?;
     fs::create_directories(&work_dir)?;
 
     let mut index = Index::of_tree(&repo, checked_out.tree, None)?;
@@ -52,8 +51,14 @@ pub fn mend(operation: &mut Operation, worktree: &Worktree) -> Result<()> {
     }
     let current = if is_index_torn { None } else { Some(Index::read(&repo, &index_path)?) };
     let suspects = suspects(&repo, root, &index, current.as_ref(), checked_out)?;
-    let conversions = Conversions::load(&staged, &work_dir, &index, [].iter())?;
-    checkout::write(&staged.location, &work_dir, &mut index, &suspects, &conversions, session.reporter)?;
+    let conversions = Conversions::load(&repo, &work_dir, &index, [].iter())?;
+    Checkout {
+        location: &repo.location,
+        root: &work_dir,
+        index_path: &operation.scratch()?.join("staging-index"),
+        reporter: session.reporter,
+    }
+    .write(&mut index, &suspects, &conversions)?;
     for path in suspects.iter().map(|&position| RelPath::new(index.path_at(position))) {
         let (good, actual) = (work_dir.join(&path), root.join(&path));
         if good.is_symlink() || copy::digest(&actual).ok() != Some(copy::digest(&good)?) {
@@ -86,7 +91,7 @@ pub fn mend(operation: &mut Operation, worktree: &Worktree) -> Result<()> {
         plan.reversible.push(Step::moving(good, actual)?);
     }
     durable::sync_file_system(root)?;
-    durable::sync_file_system(&git_dir)?;
+    durable::sync_file_system(&repo.location.git_dir)?;
     plan.reversible
         .push(Step::save_record(&session.store, &crate::store::Record { unsynced: None, ..record.clone() })?);
     operation.apply(plan)
@@ -105,7 +110,11 @@ fn suspects(
         let entry = &index.entries()[position];
         let path = root.join(fs::name(index.path(entry)));
         Ok(match Stat::of(&path)? {
-            _ if entry.is_gitlink() => false,
+            _ if entry.is_gitlink()
+                || checked_out.except.binary_search_by(|it| it.as_bytes().cmp(index.path(entry))).is_ok() =>
+            {
+                false
+            }
             Some(stat) if stat.changed > checked_out.finished || stat.kind == FileKind::Directory => false,
             Some(stat) => ObjectId::of_file(hash, &path, &stat)? != entry.object(),
             None => {

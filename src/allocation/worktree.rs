@@ -242,14 +242,20 @@ impl Worktree {
         repo.location.sibling(&registration.git_dir, Some(&registration.path))?.open()
     }
 
-    /// Fails unless the caller may change it, and it is at the version that the caller expects.
-    pub fn require_owner(&self, session: &Session) -> Result<()> {
+    /// Fails unless it is at the version that the caller expects.
+    pub fn require_version(&self, session: &Session) -> Result<()> {
         let version = self.record.as_ref().map(|record| record.version);
         if let Some(expected) = session.expecting(session.mode.if_version).filter(|&expected| Some(expected) != version)
         {
             let actual = version.map_or("has no record".to_owned(), |version| format!("is at version {version}"));
             return Err(Error::refused("version-changed", format!("'{}' {actual}, not {expected}", self.name)));
         }
+        Ok(())
+    }
+
+    /// Fails unless the caller may change it as it is.
+    pub fn require_owner(&self, session: &Session) -> Result<()> {
+        self.require_version(session)?;
         self.record.iter().try_for_each(|record| session.require_owner(&record.owner, &format!("'{}'", self.name)))
     }
 }

@@ -2,8 +2,9 @@ use std::{path::PathBuf, time::Duration};
 
 use super::{console::Console, options::Changing, respond::Run, values};
 use crate::{
-    allocation::acquire::{self, Acquired, How, Request},
+    allocation::acquire::{self, Acquired, How, Request, Seed},
     base::{Reporter, Result},
+    checkpoint::Selector,
     git::Branch,
     journal::{Mode, Outcome, Session},
     store::{Name, Scope, Tag},
@@ -43,6 +44,12 @@ pub struct Options {
     /// Start from this commit, in place of trunk
     #[arg(long, value_name = "rev")]
     base: Option<String>,
+    /// Start from this checkpoint: at its HEAD, with its files and index
+    #[arg(long, value_name = "checkpoint", value_parser = Selector::parse, conflicts_with_all = ["base", "carry"])]
+    from: Option<Selector>,
+    /// Start from the current worktree's HEAD, with a copy of its uncommitted state
+    #[arg(long, conflicts_with = "base")]
+    carry: bool,
     /// Use this branch, in place of <name>
     #[arg(short, long, value_name = "branch")]
     branch: Option<String>,
@@ -105,6 +112,7 @@ impl Options {
             wait: self.wait.unwrap_or_default(),
             warm: (self.warm || self.no_warm).then_some(self.warm),
             no_setup: self.no_setup,
+            seed: self.from.clone().map(Seed::Checkpoint).or(self.carry.then_some(Seed::Carry)),
             for_pool: false,
         })
     }

@@ -42,6 +42,10 @@ impl Console {
         self.options.json
     }
 
+    pub fn is_colored(&self) -> bool {
+        !self.is_json() && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
+    }
+
     /// Adds to the results exactly these bytes.
     pub fn bytes(&self, bytes: &[u8]) {
         self.results.lock().unwrap_or_else(PoisonError::into_inner).extend_from_slice(bytes);

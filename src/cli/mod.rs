@@ -3,6 +3,7 @@
 mod acquire;
 mod adopt;
 mod bind;
+mod checkpoint;
 mod console;
 mod guard;
 mod lease;
@@ -15,6 +16,7 @@ mod pool;
 mod recover;
 mod release;
 mod respond;
+mod restore;
 mod run;
 mod set;
 mod show;
@@ -65,6 +67,8 @@ enum Command {
     Bind(bind::Args),
     Guard(guard::Args),
     Log(log::Args),
+    Checkpoint(checkpoint::Args),
+    Restore(restore::Args),
     Pool(pool::Args),
     Trust(trust::Args),
     #[command(name = crate::archive::purge::COMMAND, hide = true)]
@@ -104,6 +108,8 @@ pub fn main() -> ExitCode {
         Command::Log(args) => call.run(args),
         Command::Pool(args) => call.run(args),
         Command::Trust(args) => call.run(args),
+        Command::Checkpoint(args) => call.run(args),
+        Command::Restore(args) => call.run(args),
         Command::Purge(args) => call.run(args),
     }
 }

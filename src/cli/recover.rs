@@ -5,9 +5,10 @@ use serde::Serialize;
 
 use super::{console::Console, respond::Run};
 use crate::{
-    allocation::torn,
+    allocation::{pool, torn},
     archive::purge,
     base::{Kind, Reporter, Result, text},
+    git::pack,
     journal::{
         Mode, Outcome, Session,
         recover::{self, Direction, Settled},
@@ -62,6 +63,7 @@ impl Run for Args {
         let operations = recover::all(session, recover::Options { direction, force: self.force })?;
         if !self.dry_run {
             torn::mend_all(session)?;
+            pool::finish_abandoned(session)?;
             for problem in purge::all(&session.repo, &session.store, kept(session)?, true)? {
                 session.reporter.warn(&format!("left for a later purge: {problem}"), None);
             }
@@ -91,7 +93,7 @@ fn kept(session: &Session) -> Result<purge::Keep> {
     Ok(purge::Keep { spares: settings::spares(&session.repo)?, slots: true })
 }
 
-/// The background purge that a release starts.
+/// The background work that a release or a checkpoint starts.
 #[derive(clap::Args)]
 pub struct Purge {}
 
@@ -99,6 +101,9 @@ impl Run for Purge {
     type Result = ();
 
     fn run(&self, session: &Session, _: &Console) -> Result<Outcome<()>> {
+        let common = session.repo.location.common();
+        // Another purge, or a gc, may be merging them too.
+        let _ = pack::crowding(&common).and_then(|packs| pack::merge(&common, &packs));
         // The release that started this may itself still be standing in the directory.
         for pause in [50, 500, 0].map(Duration::from_millis) {
             let problems = purge::all(&session.repo, &session.store, kept(session)?, false)?;

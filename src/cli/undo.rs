@@ -20,6 +20,8 @@ const EXAMPLES: &str = "Examples:
 /// A released worktree comes back as it was: files, modes, the index with its stages and flags, HEAD, the branch and
 /// a git command in progress. Only what was rebuildable does not. Nothing is overwritten: if its name, path or branch
 /// has been taken since, the command refuses and shows a way round.
+///
+/// Undoing a restore returns the paths that it changed to its safety checkpoint, and takes a new one first.
 #[derive(clap::Args)]
 #[command(after_long_help = EXAMPLES)]
 pub struct Args {
@@ -70,6 +72,7 @@ impl Run for Args {
     }
 
     fn show(&self, undone: &Undone, _: &Session, console: &Console) {
+        undone.files.iter().for_each(|files| super::restore::report(files, console));
         for restored in &undone.restored {
             console.note(&format!("Restored '{}' as it was before operation {}", restored.name, undone.undone));
             console.path(&restored.path);

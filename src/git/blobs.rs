@@ -8,7 +8,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use gix_pack::{
     Bundle,
     cache::{Never, lru::MemoryCappedHashmap},
-    data::decode::header::ResolvedBase,
+    data::{decode::header::ResolvedBase, entry::Header},
 };
 
 use super::{Location, ObjectId, Repo};
@@ -83,18 +83,13 @@ impl<'a> Reader<'a> {
         if size >= limit {
             return Ok(None);
         }
-        let mut shared =
-            (size >= BIG_BLOB).then(|| self.packs.big_buffer.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut shared = (size.max(base_size(bundle, position)) >= BIG_BLOB)
+            .then(|| self.packs.big_buffer.lock().unwrap_or_else(PoisonError::into_inner));
         let object = match &mut shared {
             Some(buffer) => bundle.get_object_by_index(position, buffer, &mut self.inflate, &mut Never),
             None => bundle.get_object_by_index(position, &mut self.buffer, &mut self.inflate, &mut self.cache),
         };
-        let result = read(object.cannot("read", bundle.pack.path())?.0.data);
-        // A small blob can be a delta against a big one.
-        if self.buffer.capacity() as u64 > 4 * BIG_BLOB {
-            self.buffer = Vec::new();
-        }
-        Ok(Some(result))
+        Ok(Some(read(object.cannot("read", bundle.pack.path())?.0.data)))
     }
 
     fn find(&self, id: ObjectId) -> Option<(&'a Bundle, u32)> {
@@ -114,4 +109,15 @@ impl<'a> Reader<'a> {
             empty => Ok(empty.insert(self.packs.location.open()?)),
         }
     }
+}
+
+/// The size of the object at the end of a chain of deltas. A small blob can be a delta against a big one.
+fn base_size(Bundle { pack, index }: &Bundle, position: u32) -> u64 {
+    let base = |entry: &gix_pack::data::Entry| match entry.header {
+        Header::OfsDelta { base_distance } => pack.entry(entry.pack_offset().checked_sub(base_distance.max(1))?).ok(),
+        _ => None,
+    };
+    std::iter::successors(pack.entry(index.pack_offset_at_index(position)).ok(), base)
+        .last()
+        .map_or(0, |it| it.decompressed_size)
 }

@@ -41,6 +41,33 @@ impl Repo {
         Ok(self.graph()?.find_commit(commit.raw())?.parent_ids().map(ObjectId::from).collect())
     }
 
+    pub fn time_and_subject(&self, commit: ObjectId) -> Result<(jiff::Timestamp, String)> {
+        let commit = self.graph()?.find_commit(commit.raw())?;
+        let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned();
+        Ok((jiff::Timestamp::from_second(commit.time().seconds()).unwrap_or_default(), subject))
+    }
+
+    /// Like [`Self::note_new_objects`], for the commits up to `head` that are still loose and came after `synced`.
+    pub fn note_recent_commits(
+        &self,
+        head: Option<ObjectId>,
+        synced: Option<ObjectId>,
+        unsynced: &mut Unsynced,
+    ) -> Result<()> {
+        // Older ones have long been written back.
+        const MOST: usize = 20;
+        let mut next = head;
+        for _ in 0..MOST {
+            let Some(commit) = next.filter(|&commit| Some(commit) != synced) else { break };
+            if !self.note_loose_object(commit, unsynced)? {
+                break;
+            }
+            self.note_new_objects(&[commit], unsynced)?;
+            next = self.parents(commit)?.first().copied();
+        }
+        Ok(())
+    }
+
     /// Notes the loose objects that `commits` added, which git did not sync.
     pub fn note_new_objects(&self, commits: &[ObjectId], unsynced: &mut Unsynced) -> Result<()> {
         for &commit in commits {

@@ -11,6 +11,7 @@ mod keep;
 mod merged;
 mod object_id;
 mod objects;
+pub mod pack;
 mod refs;
 mod repo;
 pub mod run;

@@ -8,12 +8,12 @@ use std::{
 };
 
 use bstr::ByteSlice;
-use git2::{ObjectType, Signature};
+use gix_pack::data::entry::Header;
 
-use super::{ObjectId, Repo};
+use super::{ObjectId, Repo, pack::PackWriter};
 use crate::{
-    base::{Context, Error, Result},
-    os::{FileKind, Stat, durable::Unsynced, fs},
+    base::{Context, Result},
+    os::{FileKind, Stat, Time, dir::default_permissions, durable::Unsynced, fs},
 };
 
 /// The modes of tree and index entries.
@@ -96,31 +96,41 @@ impl ObjectId {
     }
 }
 
-/// Writes objects, each of which is read back at once and is durable when `unsynced` has been synced.
+/// Writes new objects. Nobody sees them before [`Self::finish`].
 pub struct ObjectWriter<'a> {
     pub repo: &'a Repo,
-    pub unsynced: &'a mut Unsynced,
+    pub pack: PackWriter,
 }
 
-impl ObjectWriter<'_> {
+impl<'a> ObjectWriter<'a> {
+    /// Into the object directory `objects`.
+    pub fn new(repo: &'a Repo, objects: &Path) -> Result<Self> {
+        let permissions = (default_permissions(false) | repo.config()?.shared_permissions().unwrap_or(0)) & 0o444;
+        Ok(Self { repo, pack: PackWriter::new(&objects.join("pack"), repo.hash_kind(), permissions) })
+    }
+
+    pub fn finish(self, unsynced: &mut Unsynced) -> Result<()> {
+        self.pack.finish(unsynced)
+    }
+
     pub fn blob(&mut self, bytes: &[u8]) -> Result<ObjectId> {
-        self.write(ObjectType::Blob, bytes)
+        self.pack.add(Header::Blob, bytes)
     }
 
     /// A commit of ours. It has a fixed identity, so it works before the user has set theirs.
     pub fn commit(&mut self, tree: ObjectId, parents: &[ObjectId], message: &str) -> Result<ObjectId> {
-        let when = Signature::now("git-wt", "git-wt@localhost")?.when().seconds();
+        let when = Time::now().seconds();
         let parents: String = parents.iter().map(|parent| format!("parent {parent}\n")).collect();
         let identity = format!("git-wt <git-wt@localhost> {when} +0000");
         let text = format!("tree {tree}\n{parents}author {identity}\ncommitter {identity}\n\n{message}\n");
-        self.write(ObjectType::Commit, text.as_bytes())
+        self.pack.add(Header::Commit, text.as_bytes())
     }
 
     /// `base` with `edits` applied. Only the trees on the way to an edit are read or written.
     pub fn edit_tree(&mut self, base: ObjectId, edits: &[TreeEdit]) -> Result<ObjectId> {
         match self.edit_subtree(Some(base), edits)? {
             Some(tree) => Ok(tree),
-            None => self.write(ObjectType::Tree, b""),
+            None => self.pack.add(Header::Tree, b""),
         }
     }
 
@@ -156,29 +166,6 @@ impl ObjectWriter<'_> {
                 bytes.extend([format!("{mode:o} ").as_bytes(), name, b"\0", id.0.as_slice()].concat());
             }
         }
-        (!bytes.is_empty()).then(|| self.write(ObjectType::Tree, &bytes)).transpose()
-    }
-
-    fn write(&mut self, kind: ObjectType, bytes: &[u8]) -> Result<ObjectId> {
-        let odb = self.repo.raw.odb()?;
-        let id = ObjectId::from(odb.write(kind, bytes)?);
-        let path = self.repo.loose_path(id);
-        let reads_back = || odb.read(id.raw()).is_ok_and(|object| object.data() == bytes);
-        if !reads_back() {
-            // An earlier power cut can leave an empty file, which nothing overwrites.
-            fs::remove_file(&path)?;
-            odb.write(kind, bytes)?;
-            if !reads_back() {
-                return Err(Error::damaged(&path, "the object cannot be read back"));
-            }
-        }
-        if self.repo.note_loose_object(id, self.unsynced)?
-            && let Some(shared) = self.repo.config()?.shared_permissions()
-        {
-            // Only its owner may change these, and whoever made them has shared them already.
-            let _ = fs::set_permissions(fs::parent(&path), 0o2700 | shared | (shared & 0o444) >> 2);
-            let _ = fs::set_permissions(&path, shared & 0o444);
-        }
-        Ok(id)
+        (!bytes.is_empty()).then(|| self.pack.add(Header::Tree, &bytes)).transpose()
     }
 }

@@ -144,7 +144,7 @@ fn configure_libgit2() {
             // A partial clone's trees name blobs that are not here.
             git2::opts::strict_object_creation(false);
             let _ = git2::opts::set_extensions(&["partialclone"]);
-            let _ = git2::opts::set_cache_max_size(32 << 20);
+            let _ = git2::opts::set_cache_max_size(16 << 20);
         }
     });
 }

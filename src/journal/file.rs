@@ -40,7 +40,7 @@ pub struct Begin {
 #[serde(rename_all = "kebab-case")]
 pub enum Line {
     Begin(Begin),
-    /// A directory outside the store that is this operation's alone, and goes with it.
+    /// A path outside the store that is this operation's alone, and goes with it.
     Scratch(AbsPath),
     Child(Process),
     Plan(Plan),
@@ -123,7 +123,9 @@ impl History {
             Line::Locking { name, time } => self.locking = Some((name, time)),
             Line::Committed => self.committed = true,
             Line::Applied => self.receipt = self.plan.take().map(|plan| plan.receipt),
-            Line::RolledBack => self.plan = None,
+            Line::RolledBack => {
+                self.receipt = self.plan.take().and_then(|it| Some(it.if_rolled_back?.1)).or(self.receipt.take())
+            }
         }
     }
 }

@@ -12,9 +12,11 @@ pub mod recover;
 mod runner;
 mod session;
 mod step;
+mod swap;
 
 pub use claim::{Claim, Claims};
 pub use operation::{Operation, hidden_beside};
 pub use plan::{Outcome, Plan, Preview};
 pub use session::{Effect, Mode, Session};
 pub use step::{Step, seal};
+pub use swap::{Directory, Place, Swap};

@@ -13,13 +13,14 @@ use super::{
 };
 use crate::{
     base::{Error, Hint, Kind, Result, ShortId, text},
+    git::{ObjectWriter, Repo},
     os::{
         child::{self, Sponsorship},
         durable::Unsynced,
         fault, fs, interrupt,
         process::{Boot, Process, Status},
     },
-    store::Area,
+    store::{Area, document},
 };
 
 /// How long another owner's operation is waited for. One's own is waited for until it ends.
@@ -129,6 +130,21 @@ impl<'a> Operation<'a> {
         self.unsynced.create_directories(fs::parent(&path))?;
         self.unsynced.sync()?;
         self.journal()?.record(Line::Scratch(path.as_path().into()))?;
+        Ok(path)
+    }
+
+    /// A writer of new objects, which gc leaves alone until this operation has ended.
+    pub fn objects<'r>(&self, repo: &'r Repo) -> Result<ObjectWriter<'r>> {
+        let writer = ObjectWriter::new(repo, &repo.location.common_dir.join("objects"))?;
+        self.journal()?.note(Line::Scratch(writer.pack.keep_marker().into())).map(|()| writer)
+    }
+
+    /// Writes a document in the scratch directory, for a step to move into place.
+    pub fn stage_document(&mut self, name: &str, value: &impl serde::Serialize) -> Result<PathBuf> {
+        let path = self.scratch()?.join(name);
+        document::write_new(&path, value)?;
+        self.session.store.share(&path)?;
+        self.unsynced.file(&path);
         Ok(path)
     }
 

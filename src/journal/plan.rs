@@ -16,11 +16,13 @@ pub struct Plan {
     /// Steps that follow the commit point, and only ever go forward.
     pub finishing: Vec<Step>,
     pub receipt: Receipt,
+    /// For an operation whose rollback is itself worth remembering: a last step, and its receipt.
+    pub if_rolled_back: Option<(Step, Receipt)>,
 }
 
 impl Plan {
     pub fn new(receipt: Receipt) -> Self {
-        Self { reversible: Vec::new(), finishing: Vec::new(), receipt }
+        Self { reversible: Vec::new(), finishing: Vec::new(), receipt, if_rolled_back: None }
     }
 
     pub(super) fn steps(&self) -> impl Iterator<Item = &Step> {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Effect, Plan, Session,
@@ -44,7 +44,7 @@ pub enum Phase {
     Closing,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     RolledBack,
@@ -121,6 +121,18 @@ pub fn settle_own(session: &Session) -> Result<()> {
             && describe(session, &unsettled.id, history, Options::default())?.outcome == Outcome::Finished
         {
             settle(session, unsettled, Options::default())?;
+        }
+    }
+    Ok(())
+}
+
+/// Fails if an operation that has died holds any of `claims`.
+pub fn require_settled(session: &Session, claims: &[super::Claim]) -> Result<()> {
+    for unsettled in Unsettled::all(&session.store)? {
+        let mut held = unsettled.history.iter().flatten().flat_map(|history| &history.begin.claims);
+        if held.any(|claim| claims.contains(claim)) && !unsettled.is_alive()? && fs::exists(&unsettled.directory)? {
+            let message = format!("operation {} is unfinished, and may need this", unsettled.id);
+            return Err(Error::unfinished("unfinished", message).hint(Hint::wt(&["recover"])));
         }
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! Carrying a journaled plan forward or back. A live operation and recovery run the very same code.
 
 use super::{
-    Effect, Plan, Session, Step,
+    Effect, Plan, Session, Step, Swap,
     file::{FILE_NAME, Journal, Line},
     step::Probe,
 };
@@ -100,11 +100,21 @@ impl<'a> Runner<'a> {
         // A power cut may have taken the lines that say how far it got.
         let reached = if same_boot { reached.min(plan.reversible.len()) } else { plan.reversible.len() };
         for (position, step) in plan.reversible[..reached].iter().enumerate().rev() {
-            let has_not_happened = matches!(step.probe(&self.repo)?, Probe::Obstructed(_));
+            // What is in a step's way shows that it has not happened, unless the journal shows that it has.
+            let is_in_doubt = !same_boot || position + 1 == reached;
+            let has_not_happened = match (step, step.probe(&self.repo)?) {
+                (Step::Swap(swap), _) => swap.is_unspent()?,
+                (Step::Directory(_), Probe::Obstructed(_)) => is_in_doubt,
+                (_, probe) => matches!(probe, Probe::Obstructed(_)),
+            };
             if let Some(inverse) = step.inverse().filter(|_| !has_not_happened) {
                 self.ensure(&inverse)?;
             }
             self.journal.note(Line::Reached { steps: position })?;
+        }
+        if let Some((note, _)) = &plan.if_rolled_back {
+            self.unsynced.sync()?;
+            self.ensure(note)?;
         }
         self.unsynced.sync()?;
         self.journal.record(Line::RolledBack)
@@ -141,7 +151,22 @@ impl<'a> Runner<'a> {
             Ok(())
         };
         Ok(match (step.clone(), probe) {
-            (step, Probe::Obstructed(path)) => save(&path).map(|()| Some(step))?,
+            (step, Probe::Obstructed(path)) => {
+                save(&path)?;
+                // A directory can have more than one thing in it.
+                match step.probe(&self.repo)? {
+                    probe @ Probe::Obstructed(_) => self.clear_the_way(&step, probe)?,
+                    _ => Some(step),
+                }
+            }
+            (Step::Swap(swap), _) => {
+                let in_the_way =
+                    fs::first_non_directory(&swap.place.root, &swap.place.path).unwrap_or(swap.place.full());
+                if fs::exists(&in_the_way)? {
+                    save(&in_the_way)?;
+                }
+                Some(Step::Swap(Swap { before: None, ..swap }))
+            }
             (Step::Write { path, after, .. }, _) if fs::exists(fs::parent(&path))? => {
                 if fs::exists(&path)? {
                     save(&path)?;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    base::{Error, Hint, Reporter, Result},
+    base::{Error, Hint, Reporter, Result, ShortId},
     git::Repo,
     store::{Owner, Store, log::Request},
 };
@@ -43,6 +43,7 @@ pub struct Session<'a> {
     owner: OnceCell<Owner>,
     effect: Cell<Effect>,
     has_committed: Cell<bool>,
+    undoes: OnceCell<ShortId>,
 }
 
 impl<'a> Session<'a> {
@@ -58,6 +59,7 @@ impl<'a> Session<'a> {
             owner: OnceCell::new(),
             effect: Cell::new(Effect::Unchanged),
             has_committed: Cell::new(false),
+            undoes: OnceCell::new(),
         })
     }
 
@@ -90,12 +92,21 @@ impl<'a> Session<'a> {
 
     pub fn request(&self) -> Result<Request> {
         let Mode { command, arguments, any_owner, .. } = self.mode.clone();
-        Ok(Request { command, arguments, owner: self.owner()?.clone(), any_owner })
+        Ok(Request { command, arguments, owner: self.owner()?.clone(), any_owner, undoes: self.undoes.get().cloned() })
     }
 
     /// What the caller expects holds for the first operation of a command, which then makes it untrue.
     pub fn expecting<T>(&self, expectation: Option<T>) -> Option<T> {
         expectation.filter(|_| !self.has_committed.get())
+    }
+
+    pub fn has_committed(&self) -> bool {
+        self.has_committed.get()
+    }
+
+    /// Marks what follows as the reversal of `operation`.
+    pub fn undoing(&self, operation: &ShortId) {
+        self.undoes.get_or_init(|| operation.clone());
     }
 
     pub(super) fn forget_expectations(&self) {

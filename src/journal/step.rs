@@ -4,6 +4,7 @@ use std::{fmt, path::Path};
 
 use serde::{Deserialize, Serialize};
 
+use super::{Directory, Swap};
 use crate::{
     base::{AbsPath, Context, Digest, Error, Result},
     git::{Branch, BranchSettings, ObjectId, Repo},
@@ -20,6 +21,8 @@ pub enum Step {
         to: AbsPath,
         identity: Identity,
     },
+    Swap(Swap),
+    Directory(Directory),
     /// Replaces, creates or removes a small file.
     Write {
         path: AbsPath,
@@ -117,17 +120,21 @@ impl Step {
             },
             Self::Write { path, before, after } => compare(&fs::read_no_follow(path)?.map(Text), before, after),
             Self::Ref { name, before, after } => compare(&repo.find_ref(name)?, before, after),
+            Self::Swap(swap) => swap.probe()?,
+            Self::Directory(directory) => directory.probe()?,
             // These can be repeated.
             _ => Probe::Before,
         })
     }
 
     /// The step that takes this one back, if there is anything to take back.
-    pub(super) fn inverse(&self) -> Option<Self> {
+    pub fn inverse(&self) -> Option<Self> {
         match self.clone() {
             Self::Move { from, to, identity } => Some(Self::Move { from: to, to: from, identity }),
             Self::Write { path, before, after } => Some(Self::Write { path, before: after, after: before }),
             Self::Ref { name, before, after } => Some(Self::Ref { name, before: after, after: before }),
+            Self::Swap(swap) => Some(Self::Swap(swap.inverse())),
+            Self::Directory(directory) => Some(Self::Directory(directory.inverse())),
             Self::Keep { name, .. } => Some(Self::Forget { name }),
             _ => None,
         }
@@ -149,6 +156,8 @@ impl Step {
                 unsynced.create_directories(fs::parent(to))?;
                 fs::rename_new(from, to).cannot(&format!("move '{from}' to"), to)?;
             }
+            Self::Swap(swap) => swap.apply()?,
+            Self::Directory(directory) => directory.apply()?,
             Self::Write { path, after: None, .. } => fs::remove_file(path)?,
             Self::Write { path, after: Some(Text(bytes)), .. } => {
                 durable::replace(path, &path.with_added_extension("git-wt-new"), bytes)?;
@@ -181,6 +190,10 @@ impl Step {
     pub(super) fn note_targets(&self, repo: &Repo, unsynced: &mut Unsynced) -> Result<()> {
         match self {
             Self::Move { from, to, .. } => [from, to].into_iter().for_each(|path| unsynced.name(path)),
+            Self::Swap(Swap { place, aside, .. }) => {
+                [&*place.full(), aside].into_iter().for_each(|path| unsynced.name(path))
+            }
+            Self::Directory(directory) => unsynced.file(&directory.place.full()),
             Self::Write { path, .. } => unsynced.name(path),
             Self::Ref { name, .. } => repo.note_ref_files(name, unsynced)?,
             _ => {}
@@ -198,6 +211,12 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Move { from, to, .. } => write!(f, "move '{from}' to '{to}'"),
+            Self::Swap(Swap { place, after: None, .. }) | Self::Directory(Directory { place, after: None, .. }) => {
+                write!(f, "remove '{}'", place.full().display())
+            }
+            Self::Swap(Swap { place, .. }) | Self::Directory(Directory { place, .. }) => {
+                write!(f, "put back '{}'", place.full().display())
+            }
             Self::Write { path, after: None, .. } => write!(f, "remove '{path}'"),
             Self::Write { path, .. } => write!(f, "write '{path}'"),
             Self::Ref { name, after: Some(commit), .. } | Self::Keep { name, commit } => {

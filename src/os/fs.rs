@@ -14,7 +14,7 @@ use rustix::{
 };
 
 use super::Stat;
-use crate::base::{Context, Result, optional};
+use crate::base::{Context, RelPath, Result, optional};
 
 pub fn exists(path: impl AsRef<Path>) -> Result<bool> {
     Ok(Stat::of(path)?.is_some())
@@ -131,7 +131,29 @@ pub fn is_readable(path: &Path) -> bool {
 }
 
 /// Whether everything between `root` and `path` is a real directory or absent, so that a write cannot be led astray.
-pub fn is_reachable(root: &Path, path: &crate::base::RelPath) -> bool {
-    path.ancestors()
-        .all(|above| Stat::of(root.join(name(above))).is_ok_and(|stat| stat.is_none_or(|it| it.is_directory())))
+pub fn is_reachable(root: &Path, path: &RelPath) -> bool {
+    first_non_directory(root, path).is_none()
+}
+
+pub fn first_non_directory(root: &Path, path: &RelPath) -> Option<PathBuf> {
+    let mut above = path.ancestors().map(|above| root.join(name(above)));
+    above.find(|above| Stat::of(above).is_ok_and(|stat| stat.is_some_and(|it| !it.is_directory())))
+}
+
+/// Gives two files each other's names. There is never a moment without a file at `visible`.
+pub fn exchange(visible: &Path, hidden: &Path) -> io::Result<()> {
+    match rustix::fs::renameat_with(CWD, visible, CWD, hidden, RenameFlags::EXCHANGE) {
+        // Network file systems lack the flag. A crash in between leaves the file for `hidden` at `spare`.
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP | Errno::NOENT) if visible.symlink_metadata().is_ok() => {
+            let spare = hidden.with_added_extension("spare");
+            if hidden.symlink_metadata().is_err() {
+                fs::rename(&spare, hidden)?;
+            }
+            optional(fs::remove_file(&spare))?;
+            fs::hard_link(visible, &spare)
+                .and_then(|()| fs::rename(hidden, visible))
+                .and_then(|()| fs::rename(&spare, hidden))
+        }
+        result => Ok(result?),
+    }
 }

@@ -158,6 +158,10 @@ pub struct Identity {
 }
 
 impl Identity {
+    pub fn is_directory(&self) -> bool {
+        self.content.is_none()
+    }
+
     pub fn of(path: &Path) -> Result<Option<Self>> {
         use std::os::unix::fs::MetadataExt;
         Ok(optional(path.symlink_metadata()).cannot("examine", path)?.map(|metadata| Self {

@@ -4,33 +4,49 @@ use std::{fs::File, io::Write, path::Path};
 
 use super::{Bytes, Content, Saved, Snapshot};
 use crate::{
-    base::{Context, Error, Reporter, Result},
+    base::{Context, Error, RelPath, Result},
     git::{
         ObjectId, Repo,
         index::{EntryExt, Index},
     },
     os::{FileKind, Stat, fs, interrupt},
     store::Store,
-    workdir::{Conversions, checkout},
+    workdir::{Conversions, checkout::Checkout},
 };
 
 impl Snapshot {
-    /// Fills the empty worktree `root` of `repo`, and writes its index.
-    pub fn materialize(&self, repo: &Repo, root: &Path, store: &Store, reporter: &dyn Reporter) -> Result<()> {
-        let mut index = self.index(repo, None)?;
-        for saved in &self.files {
+    /// Writes the paths that are `wanted`, and must be free, below the root of `checkout`. `index` is the snapshot's.
+    pub fn materialize(
+        &self,
+        repo: &Repo,
+        store: &Store,
+        checkout: &Checkout,
+        index: &mut Index,
+        wanted: impl Fn(&[u8]) -> bool,
+    ) -> Result<()> {
+        // Saved attribute files are always written, and first, so that the rest is converted as it was then.
+        for saved in self.files.iter().filter(|it| wanted(it.path.as_bytes()) || it.path.name() == b".gitattributes") {
             interrupt::check()?;
-            saved.write(repo, store, root)?;
+            saved.write(repo, store, checkout.root)?;
         }
-        // Saved attribute files are in place by now, so the rest is converted as it was then.
-        let conversions = Conversions::load(repo, root, &index, self.files.iter().map(|saved| &saved.path))?;
-        let positions: Vec<usize> = (0..index.entries().len()).filter(|&at| self.is_checked_out(&index, at)).collect();
-        checkout::write(&repo.location, root, &mut index, &positions, &conversions, reporter)
+        let is_written = |&at: &usize| wanted(index.path_at(at)) && self.is_checked_out(index, at);
+        let positions: Vec<usize> = (0..index.entries().len()).filter(is_written).collect();
+        let conversions = Conversions::load(repo, checkout.root, index, self.files.iter().map(|saved| &saved.path))?;
+        checkout.write(index, &positions, &conversions)
+    }
+
+    /// Whether the file for the entry at `position` is what a checkout gives.
+    pub fn is_checked_out(&self, index: &Index, position: usize) -> bool {
+        let entry = &index.entries()[position];
+        match self.file(index.path(entry)) {
+            Some(saved) => matches!(saved.content, Content::File { bytes: Bytes::CheckedOut, .. }),
+            None => !entry.skips_worktree() && !entry.is_conflicted(),
+        }
     }
 
     /// Gives files and directories their saved permissions. It comes last, since it may make them read-only.
     pub fn apply_permissions(&self, root: &Path) -> Result<()> {
-        for saved in self.files.iter().rev() {
+        for saved in self.files.iter().rev().filter(|saved| fs::is_reachable(root, &saved.path)) {
             let (Content::Directory { permissions } | Content::File { permissions, .. }) = saved.content else {
                 continue;
             };
@@ -42,18 +58,18 @@ impl Snapshot {
         Ok(())
     }
 
-    /// Whether the file for the entry at `position` is what a checkout gives.
-    fn is_checked_out(&self, index: &Index, position: usize) -> bool {
-        let entry = &index.entries()[position];
-        match self.file(index.path(entry)) {
-            Some(saved) => matches!(saved.content, Content::File { bytes: Bytes::CheckedOut, .. }),
-            None => !entry.skips_worktree() && !entry.is_conflicted(),
-        }
+    /// The paths at which it differs from a checkout of its tree, sorted.
+    pub fn differing_paths(&self) -> Vec<&RelPath> {
+        let mut paths: Vec<_> =
+            self.staged.iter().map(|it| &it.path).chain(self.files.iter().map(|it| &it.path)).collect();
+        paths.sort();
+        paths.dedup();
+        paths
     }
 }
 
 impl Content {
-    fn kind(&self) -> Option<FileKind> {
+    pub fn kind(&self) -> Option<FileKind> {
         match self {
             Self::Absent => None,
             Self::Directory { .. } => Some(FileKind::Directory),
@@ -64,29 +80,29 @@ impl Content {
 }
 
 impl Saved {
-    /// Creates it below `root`, verified against its digest.
-    fn write(&self, repo: &Repo, store: &Store, root: &Path) -> Result<()> {
+    /// Creates it below `root`, verified against its digest. It gets the current time, so that builds notice.
+    pub fn write(&self, repo: &Repo, store: &Store, root: &Path) -> Result<()> {
         let path = root.join(&self.path);
         if matches!(self.content, Content::Absent | Content::File { bytes: Bytes::CheckedOut, .. }) {
             return Ok(());
         }
         fs::create_directories(fs::parent(&path))?;
         match self.content {
-            Content::Symlink { ref target } => std::os::unix::fs::symlink(target, &path).cannot("create", &path)?,
+            Content::Symlink { ref target } => std::os::unix::fs::symlink(target, &path).cannot("create", &path),
             Content::File { bytes: Bytes::Stored(digest), .. } => {
                 store.copy_file_out(digest, &path)?;
                 File::open(&path)
                     .and_then(|file| file.set_modified(std::time::SystemTime::now()))
-                    .cannot("write", &path)?;
+                    .cannot("write", &path)
             }
             Content::File { bytes: Bytes::Blob(id), .. } => {
                 repo.with_blob(id, |bytes| File::create_new(&path)?.write_all(bytes))?.cannot("write", &path)?;
                 if ObjectId::of_file(repo.hash_kind(), &path, &Stat::required(&path)?)? != id {
                     return Err(Error::damaged(self.path.as_ref(), format!("its saved blob {id} has other content")));
                 }
+                Ok(())
             }
-            _ => fs::create_directories(&path)?,
+            _ => fs::create_directories(&path),
         }
-        Ok(())
     }
 }

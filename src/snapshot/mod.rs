@@ -65,7 +65,7 @@ pub enum Bytes {
 
 impl Snapshot {
     pub fn file(&self, path: &[u8]) -> Option<&Saved> {
-        self.files.binary_search_by(|saved| saved.path.as_bytes().cmp(path)).ok().map(|at| &self.files[at])
+        Saved::find(&self.files, path)
     }
 
     /// The index as it was. Entries that `previous` has too keep its stat data.
@@ -75,7 +75,7 @@ impl Snapshot {
 
     /// Whether what is at `path` now is what `saved` holds, and the saved copy is still there.
     pub fn holds(&self, repo: &Repo, store: &Store, saved: &Saved, path: &Path, stat: &Stat) -> Result<bool> {
-        let is_untouched = self.is_untouched(saved, stat);
+        let is_untouched = saved.is_untouched(stat, self.taken);
         Ok(match (&saved.content, stat.kind) {
             (Content::Directory { .. }, FileKind::Directory) => true,
             (Content::Symlink { target }, FileKind::Symlink) => path.read_link().cannot("read", path)? == **target,
@@ -92,8 +92,16 @@ impl Snapshot {
             _ => false,
         })
     }
+}
 
-    fn is_untouched(&self, saved: &Saved, stat: &Stat) -> bool {
-        saved.stamp == Some(stat.stamp()) && stat.changed.is_clearly_before(self.taken)
+impl Saved {
+    /// In a list that is sorted by path.
+    pub fn find<'a>(files: &'a [Self], path: &[u8]) -> Option<&'a Self> {
+        files.binary_search_by(|saved| saved.path.as_bytes().cmp(path)).ok().map(|at| &files[at])
+    }
+
+    /// Whether the stat data proves that the file is as it was when it was saved, at `taken`.
+    pub fn is_untouched(&self, stat: &Stat, taken: Time) -> bool {
+        self.stamp == Some(stat.stamp()) && stat.changed.is_clearly_before(taken)
     }
 }

@@ -22,6 +22,8 @@ pub struct Request {
     pub owner: Owner,
     /// Whether the owner check was overridden.
     pub any_owner: bool,
+    /// The operation that it is to reverse.
+    pub undoes: Option<ShortId>,
 }
 
 /// What an operation did.
@@ -55,6 +57,7 @@ impl Receipt {
 #[serde(rename_all = "kebab-case")]
 pub enum Reversal {
     RestoreEntries(Vec<ShortId>),
+    RestoreCheckpoint { timeline: ShortId, safety: ShortId },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -40,10 +40,11 @@ pub enum Area {
     Released,
     Trust,
     Consumers,
+    Checkpoints,
 }
 
 impl Area {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::Records,
         Self::Operations,
         Self::Archive,
@@ -52,6 +53,7 @@ impl Area {
         Self::Released,
         Self::Trust,
         Self::Consumers,
+        Self::Checkpoints,
     ];
 
     fn name(self) -> &'static str {
@@ -64,6 +66,7 @@ impl Area {
             Self::Released => "released",
             Self::Trust => "trust",
             Self::Consumers => "consumers",
+            Self::Checkpoints => "checkpoints",
         }
     }
 }

@@ -12,9 +12,12 @@ use uuid::Uuid;
 
 use super::{Area, Lease, Name, Owner, Scope, Store, Tag, document};
 use crate::{
-    base::{AbsPath, Result},
+    base::{AbsPath, RelPath, Result},
     git::{Branch, ObjectId},
-    os::{Time, fs, process::Boot},
+    os::{
+        Time, fs,
+        process::{Boot, Process},
+    },
 };
 
 /// One task's claim on one worktree.
@@ -57,6 +60,8 @@ pub struct Record {
     pub epoch: u64,
     /// Outside users, such as an editor or a container.
     pub bindings: BTreeSet<Tag>,
+    /// The process that acquired it only to fill the pool, and is to release it.
+    pub filler: Option<Process>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -84,6 +89,8 @@ pub struct CheckedOut {
     /// A file changed after this is the user's.
     pub finished: Time,
     pub tree: ObjectId,
+    /// The paths that were meant to differ from it, and were synced. Sorted.
+    pub except: Vec<RelPath>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -140,6 +147,7 @@ impl Record {
             lease: None,
             epoch: 0,
             bindings: BTreeSet::new(),
+            filler: None,
         }
     }
 

@@ -54,28 +54,33 @@ fn checkout_index<'a>(location: &Location, paths: impl Iterator<Item = &'a [u8]>
     location.git().args(settings).args(["checkout-index", "--force", "-z", "--stdin"]).input(paths, 0)
 }
 
-/// Writes the entries at `positions`, whose paths must be free, into the worktree `root` of `location`. Then it
-/// writes the index there.
-pub fn write(
-    location: &Location,
-    root: &Path,
-    index: &mut Index,
-    positions: &[usize],
-    conversions: &Conversions,
-    reporter: &dyn Reporter,
-) -> Result<()> {
-    let packs = &Packs::new(location, index.hash_kind());
-    super::space::check(location, packs, root, index, positions)?;
-    let job = Job { packs, root, index, conversions, symlinks: location.config()?.flag("core.symlinks", true)? };
-    let written = job.run(positions, reporter)?;
-    written.iter().for_each(|(position, stat)| index.set_stat(*position, stat.as_ref()));
-    index.write(&location.git_dir.join("index"))?;
-    let mut for_git: Vec<usize> = written.iter().filter(|(_, stat)| stat.is_none()).map(|it| it.0).collect();
-    for_git.sort_unstable();
-    if !for_git.is_empty() {
-        checkout_index(location, for_git.iter().map(|&position| index.path_at(position))).args(["-u"]).run()?;
+pub struct Checkout<'a> {
+    pub location: &'a Location,
+    /// Where the files go. It need not be the worktree of `location`.
+    pub root: &'a Path,
+    pub index_path: &'a Path,
+    pub reporter: &'a dyn Reporter,
+}
+
+impl Checkout<'_> {
+    /// Writes the entries at `positions`, whose paths must be free, and then the index.
+    pub fn write(&self, index: &mut Index, positions: &[usize], conversions: &Conversions) -> Result<()> {
+        let Self { location, root, index_path, reporter } = *self;
+        let packs = &Packs::new(location, index.hash_kind());
+        super::space::check(location, packs, root, index, positions)?;
+        let job = Job { packs, root, index, conversions, symlinks: location.config()?.flag("core.symlinks", true)? };
+        let written = job.run(positions, reporter)?;
+        written.iter().for_each(|(position, stat)| index.set_stat(*position, stat.as_ref()));
+        index.write(index_path)?;
+        let mut for_git: Vec<usize> = written.iter().filter(|(_, stat)| stat.is_none()).map(|it| it.0).collect();
+        for_git.sort_unstable();
+        if !for_git.is_empty() {
+            let location = location.sibling(&location.git_dir, Some(root))?;
+            let git = checkout_index(&location, for_git.iter().map(|&position| index.path_at(position)));
+            git.env("GIT_INDEX_FILE", index_path).arg("-u").run()?;
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 struct Job<'a> {

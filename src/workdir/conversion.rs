@@ -94,6 +94,11 @@ impl Conversions {
         })
     }
 
+    /// For rules that cannot be known, so that no file is taken to be what its blob is.
+    pub fn assume_all_converted(&mut self) {
+        (self.elsewhere, self.digest) = (true, Some(Digest::of("")));
+    }
+
     /// A function from a path to its conversion, for one thread.
     pub fn lookup(&self) -> impl FnMut(&[u8]) -> Conversion {
         let mut outcome = Outcome::default();

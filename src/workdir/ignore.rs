@@ -1,6 +1,6 @@
 //! Ignore rules, as a chain from a directory up to the repository-wide files.
 
-use std::{path::Path, sync::Arc};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use bstr::ByteSlice;
 use gix_glob::pattern::Case;
@@ -11,6 +11,11 @@ use crate::{
     git::Location,
     os::{FileKind, Stat, fs},
 };
+
+const FILE: &str = ".gitignore";
+
+/// Gives the content of an ignore file in the worktree.
+pub type ReadFile<'a> = &'a dyn Fn(&RelPath) -> Result<Option<Vec<u8>>>;
 
 /// Patterns in gitignore syntax.
 pub struct Patterns {
@@ -58,7 +63,7 @@ pub struct Rules {
 
 impl Rules {
     /// The rules at the root of the worktree `root`.
-    pub fn at_root(location: &Location, root: &Path) -> Result<Arc<Self>> {
+    pub fn at_root(location: &Location, root: &Path, read: ReadFile) -> Result<Arc<Self>> {
         let case = case_of(location)?;
         let personal = location.config()?.user_file("core.excludesfile", "ignore").map(|file| root.join(file));
         let mut weaker = None;
@@ -67,14 +72,32 @@ impl Rules {
             let patterns = Patterns::parse(&fs::read(file).ok().flatten().unwrap_or_default(), case)?;
             weaker = Some(Arc::new(Self { patterns, offset: 0, weaker, ignores_all: false }));
         }
-        let patterns = Patterns::parse(&own_file(root)?.unwrap_or_default(), case)?;
+        let patterns = Patterns::parse(&read(&RelPath::new(FILE))?.unwrap_or_default(), case)?;
         Ok(Arc::new(Self { patterns, offset: 0, weaker, ignores_all: false }))
     }
 
+    /// The rules inside each directory that holds one of `paths`.
+    pub fn for_parents_of<'a>(
+        location: &Location,
+        root: &Path,
+        read: ReadFile,
+        paths: impl Iterator<Item = &'a RelPath>,
+    ) -> Result<HashMap<RelPath, Arc<Self>>> {
+        let mut rules = HashMap::from([(RelPath::default(), Self::at_root(location, root, read)?)]);
+        for directory in paths.flat_map(RelPath::ancestors) {
+            if !rules.contains_key(directory) {
+                let directory = RelPath::new(directory);
+                let inside = rules[&directory.parent()].enter(read, &directory)?;
+                rules.insert(directory, inside);
+            }
+        }
+        Ok(rules)
+    }
+
     /// The rules inside `directory`, a child of the one that these are for.
-    pub fn enter(self: &Arc<Self>, root: &Path, directory: &RelPath) -> Result<Arc<Self>> {
+    pub fn enter(self: &Arc<Self>, read: ReadFile, directory: &RelPath) -> Result<Arc<Self>> {
         let ignores_all = self.ignores(directory, true);
-        let text = if ignores_all { Some(Vec::new()) } else { own_file(&root.join(directory))? };
+        let text = if ignores_all { Some(Vec::new()) } else { read(&directory.join(FILE))? };
         let Some(text) = text else { return Ok(self.clone()) };
         let (patterns, offset) = (Patterns::parse(&text, self.patterns.case)?, directory.as_bytes().len() + 1);
         Ok(Arc::new(Self { patterns, offset, weaker: Some(self.clone()), ignores_all }))
@@ -88,7 +111,7 @@ impl Rules {
 }
 
 /// git does not follow a `.gitignore` that is a symlink.
-fn own_file(directory: &Path) -> Result<Option<Vec<u8>>> {
-    let file = directory.join(".gitignore");
+pub fn read_file(root: &Path, file: &RelPath) -> Result<Option<Vec<u8>>> {
+    let file = root.join(file);
     if Stat::of(&file)?.is_some_and(|stat| stat.kind == FileKind::File) { fs::read(file) } else { Ok(None) }
 }

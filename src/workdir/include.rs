@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use gix_glob::pattern::Mode;
 use rayon::prelude::*;
 
-use super::ignore::{Patterns, Rules, case_of};
+use super::ignore::{Patterns, Rules, case_of, read_file};
 use crate::{
     base::{Context, RelPath, Result},
     git::{Repo, index::Index},
@@ -17,8 +17,11 @@ use crate::{
 pub fn find(main: &Repo, root: &Path) -> Result<Vec<RelPath>> {
     let Some(text) = fs::read(root.join(".worktreeinclude"))? else { return Ok(Vec::new()) };
     let wanted = Patterns::parse(&text, case_of(&main.location)?)?;
-    let mut paths =
-        Search { root, wanted }.below(&RelPath::default(), &Rules::at_root(&main.location, root)?, false)?;
+    let mut paths = Search { root, wanted }.below(
+        &RelPath::default(),
+        &Rules::at_root(&main.location, root, &|file| read_file(root, file))?,
+        false,
+    )?;
     let index = Index::read(main, &main.location.git_dir.join("index"))?;
     paths.retain(|path| index.position(path.as_bytes()).is_none());
     paths.sort();
@@ -65,7 +68,7 @@ impl Search<'_> {
             match kind {
                 _ if name == b".git" => Ok(Vec::new()),
                 FileKind::Directory if is_wanted || self.could_match_below(&child) => {
-                    self.below(&child, &rules.enter(self.root, &child)?, is_wanted)
+                    self.below(&child, &rules.enter(&|file| read_file(self.root, file), &child)?, is_wanted)
                 }
                 FileKind::File | FileKind::Symlink if is_wanted && rules.ignores(&child, false) => Ok(vec![child]),
                 _ => Ok(Vec::new()),

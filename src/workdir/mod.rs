@@ -4,7 +4,7 @@ mod baseline;
 pub mod checkout;
 mod compare;
 mod conversion;
-mod ignore;
+pub mod ignore;
 pub mod include;
 mod listings;
 pub mod rebuildable;
@@ -19,13 +19,32 @@ pub use conversion::{Conversion, Conversions};
 pub use listings::Listings;
 pub use scan::{Depth, Scan, Status};
 
-use crate::{base::RelPath, os::Stat};
+use std::path::Path;
+
+use crate::{
+    base::{RelPath, Result},
+    os::{Stat, fs},
+};
 
 /// Something on disk that the index does not have.
 #[derive(Debug, Clone)]
 pub struct Found {
     pub path: RelPath,
     pub stat: Stat,
+}
+
+impl Found {
+    /// What is at `path` below `root`, and then everything in it. No link is followed.
+    pub fn all_at(root: &Path, path: &RelPath) -> Result<Vec<Self>> {
+        let Some(stat) = Stat::of(root.join(path))? else { return Ok(Vec::new()) };
+        let mut all = vec![Self { path: path.clone(), stat }];
+        if stat.is_directory() {
+            for name in fs::names(&root.join(path))? {
+                all.extend(Self::all_at(root, &path.join(name.as_encoded_bytes()))?);
+            }
+        }
+        Ok(all)
+    }
 }
 
 /// Its path, with a slash at the end if it is a directory.

@@ -186,6 +186,21 @@ impl Scan {
         })
     }
 
+    /// Leaves in `git_dir` what saves the next scan work. An exact scan has proven all but the `differing` paths.
+    pub fn leave_caches(&self, git_dir: &Path, differing: Vec<&RelPath>) -> Result<()> {
+        if self.conversions.digest.is_some() {
+            let exceptions = differing.into_iter().cloned().collect();
+            Baseline {
+                time: self.started.plus_seconds(-2),
+                tree: self.tree,
+                rules: self.conversions.digest,
+                exceptions,
+            }
+            .write(git_dir)?;
+        }
+        self.listings.write(git_dir)
+    }
+
     /// Changes whenever `HEAD`, the index or any file that differs from it does.
     pub fn fingerprint(&self) -> Digest {
         let tracked = self.tracked.iter().map(|it| (&it.path, it.stat));

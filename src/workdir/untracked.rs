@@ -1,12 +1,15 @@
 //! Sorting what the index does not have into untracked and ignored.
 
-use std::{collections::HashMap, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use rayon::prelude::*;
 
-use super::{Found, ignore::Rules};
+use super::{
+    Found,
+    ignore::{Rules, read_file},
+};
 use crate::{
-    base::{Context, RelPath, Result},
+    base::{Context, Result},
     git::Location,
     os::{FileKind, dir::Dir},
 };
@@ -28,14 +31,8 @@ impl Untracked {
         if extras.is_empty() {
             return Ok(Self::default());
         }
-        let mut rules = HashMap::from([(RelPath::default(), Rules::at_root(location, root)?)]);
-        for directory in extras.iter().flat_map(|extra| extra.path.ancestors()) {
-            if !rules.contains_key(directory) {
-                let directory = RelPath::new(directory);
-                let inside = rules[&directory.parent()].enter(root, &directory)?;
-                rules.insert(directory, inside);
-            }
-        }
+        let rules =
+            Rules::for_parents_of(location, root, &|file| read_file(root, file), extras.iter().map(|it| &it.path))?;
         let parts = extras.into_par_iter().map(|extra| Self::of(root, &rules[&extra.path.parent()], extra));
         let mut all = parts.try_reduce(Self::default, Self::merge)?;
         for list in [&mut all.files, &mut all.repositories, &mut all.directories, &mut all.ignored] {
@@ -64,7 +61,7 @@ impl Untracked {
         if children.iter().any(|(name, _)| name == b".git") {
             return Ok(Self { repositories: vec![directory], ..Self::default() });
         }
-        let rules = rules.enter(root, &directory.path)?;
+        let rules = rules.enter(&|file| read_file(root, file), &directory.path)?;
         let child =
             |(name, stat): (Vec<u8>, _)| Self::of(root, &rules, Found { path: directory.path.join(name), stat });
         let mut inside = children.into_par_iter().map(child).try_reduce(Self::default, Self::merge)?;

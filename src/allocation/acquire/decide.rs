@@ -10,7 +10,10 @@ use crate::{
     base::{Error, Hint, Result},
     git::Branch,
     journal::{Claim, Claims, Session},
-    os::fs,
+    os::{
+        fs,
+        process::{Process, Status},
+    },
     settings,
     store::{Base, Name, Record, State},
 };
@@ -78,6 +81,7 @@ pub fn decide(
         scope: request.scope.clone(),
         labels: request.labels.clone(),
         warm: idle_slots.is_some(),
+        filler: Status::of(std::process::id()).filter(|_| request.for_pool).map(|ourselves| Process::of(&ourselves)),
         ..Record::new(name.clone(), owner, placement.admin.clone(), &placement.path, start.base.clone(), port)
     };
     Ok(Decision::Create(Creation { placement, start, replaces: record.map(|it| it.id), record: new, warnings }.into()))

@@ -2,6 +2,7 @@
 
 mod decide;
 mod made_up;
+mod seed;
 mod start;
 
 use std::{
@@ -12,6 +13,7 @@ use std::{
 
 use decide::{Creation, Decision};
 use schemars::JsonSchema;
+pub use seed::Seed;
 use serde::Serialize;
 
 use super::{
@@ -46,6 +48,7 @@ pub struct Request {
     pub wait: Duration,
     pub warm: Option<bool>,
     pub no_setup: bool,
+    pub seed: Option<Seed>,
     /// It is to add to the pool, and so must not take from it.
     pub for_pool: bool,
 }
@@ -83,14 +86,17 @@ pub fn acquire(session: &Session, request: &Request) -> Result<Outcome<Acquired>
         (None, None) => made_up::name()?,
     };
     let request = &Request {
-        only_new: request.only_new || (request.name.is_none() && request.branch.is_none()),
+        only_new: request.only_new || request.seed.is_some() || (request.name.is_none() && request.branch.is_none()),
         ..request.clone()
     };
     start::fetch_if_asked(session, request)?;
-    let started = Instant::now();
+    let (started, mut has_said) = (Instant::now(), false);
     loop {
         match attempt(session, request, &name) {
             Err(error) if error.kind == Kind::Busy && started.elapsed() < request.wait => {
+                if !std::mem::replace(&mut has_said, true) {
+                    session.reporter.note(&format!("Waiting, since {error}"));
+                }
                 std::thread::sleep(
                     (started.elapsed() / 4).clamp(Duration::from_millis(20), Duration::from_millis(250)),
                 );
@@ -151,13 +157,20 @@ fn create(operation: &mut Operation, request: &Request, creation: Creation) -> R
         admin::stage(&session.repo, &session.repo.location.git_dir, &git_dir, &work_dir, &start.head())?.open()?;
     let reuse = fill::Reuse { slot: record.warm.then_some(&placement.path), spare: !request.for_pool };
     let filled = fill::fill(session, &staged, &work_dir, start.base.commit, reuse)?;
+    let seeded =
+        request.seed.as_ref().map(|seed| seed.plant(operation, &staged, &work_dir, &start.base)).transpose()?;
     copy_included(operation, &work_dir)?;
 
     document::write_new(&Marker::path(&git_dir), &record.marker())?;
     // The file system's clock, which can lag behind ours, is the one that stamps later edits.
     let (finished, tree) = (Stat::required(Marker::path(&git_dir))?.modified, staged.tree_of(Some(start.base.commit))?);
     let record = Record {
-        unsynced: Some(CheckedOut { boot: Boot::current().clone(), finished, tree }),
+        unsynced: Some(CheckedOut {
+            boot: Boot::current().clone(),
+            finished,
+            tree,
+            except: seeded.clone().unwrap_or_default(),
+        }),
         pending: prepare::needed(&session.repo, &work_dir, !request.no_setup)?,
         ..record.clone()
     };
@@ -165,7 +178,7 @@ fn create(operation: &mut Operation, request: &Request, creation: Creation) -> R
         operation.unsynced.tree(&git_dir.join(name))?;
     }
     admin::start_reflog(&staged, start.base.commit)?;
-    if filled.rules.is_some() {
+    if filled.rules.is_some() && seeded.is_none() {
         Baseline { time: finished, tree, rules: filled.rules, exceptions: Vec::new() }.write(&git_dir)?;
     }
 

@@ -36,6 +36,9 @@ pub fn fetch_if_asked(session: &Session, request: &Request) -> Result<()> {
 /// `--base`, or else trunk.
 pub fn base(session: &Session, request: &Request) -> Result<Base> {
     let repo = &session.repo;
+    if let Some(seed) = &request.seed {
+        return seed.base(session);
+    }
     let (name, commit) = match &request.base {
         None => repo.trunk()?.ok_or_else(Trunk::unknown)?.start(repo)?,
         Some(revision) => {
@@ -61,10 +64,11 @@ impl Start {
         worktrees: &[Worktree],
     ) -> Result<Self> {
         let repo = &session.repo;
+        let has_base = request.base.is_some() || request.seed.is_some();
         let detach = Hint::wt(&["acquire", "--detach", "--base", branch.as_str(), name.as_str()]);
         if let Some(tip) = repo.branch_tip(&branch)? {
-            if request.base.is_some() && base.clone()?.commit != tip {
-                let message = format!("branch '{branch}' exists already, so it cannot start from --base");
+            if has_base && base.clone()?.commit != tip {
+                let message = format!("branch '{branch}' exists already, so it cannot start from another commit");
                 return Err(Error::refused("branch-exists", message).hint(Hint::wt(&[
                     "acquire",
                     "--branch",
@@ -86,7 +90,7 @@ impl Start {
         if let Some(other) = repo.branch_in_the_way(&branch)? {
             return Err(Error::refused("branch-conflict", format!("branch '{branch}' cannot exist beside '{other}'")));
         }
-        let mut remote = if request.base.is_none() { repo.remote_branches(&branch)? } else { Vec::new() };
+        let mut remote = if !has_base { repo.remote_branches(&branch)? } else { Vec::new() };
         if let Some(preferred) =
             repo.config()?.string("checkout.defaultremote").filter(|it| remote.iter().any(|other| other.remote == *it))
         {

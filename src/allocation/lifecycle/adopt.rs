@@ -37,6 +37,8 @@ struct Candidate {
     name: Name,
     admin: String,
     port: u16,
+    /// The record of a worktree of this name that was removed with git.
+    replaces: Option<uuid::Uuid>,
 }
 
 pub fn adopt(session: &Session, which: &Which) -> Result<Outcome<Adoptions>> {
@@ -58,6 +60,9 @@ pub fn adopt(session: &Session, which: &Which) -> Result<Outcome<Adoptions>> {
                     &Marker::path(&candidate.worktree.require_present()?.git_dir),
                     Some(&record.marker()),
                 )?);
+                saves.extend(
+                    candidate.replaces.map(|id| Step::remove_file(&session.store.record_path(id))).transpose()?,
+                );
                 saves.push(Step::save_record(&session.store, &record)?);
                 adopted.push(Worktree { name: record.name.to_string(), record: Some(record), ..candidate.worktree });
             }
@@ -79,7 +84,8 @@ fn decide(session: &Session, which: &Which, claims: &mut Claims) -> Result<(Vec<
         Which::One { selector, .. } => vec![Worktree::select(session, *selector)?],
         Which::All => all.iter().filter(|it| it.record.is_none() && !it.is_main()).cloned().collect(),
     };
-    let mut names: Vec<String> = all.iter().filter(|it| it.record.is_some()).map(|it| it.name.clone()).collect();
+    let mut names: Vec<String> =
+        all.iter().filter(|it| it.record.is_some() && it.registration.is_some()).map(|it| it.name.clone()).collect();
     let (mut candidates, mut skipped) = (Vec::new(), Vec::new());
     for worktree in chosen {
         worktree.claims().for_each(|claim| claims.take(claim));
@@ -131,7 +137,8 @@ impl Candidate {
         let name = name.ok_or_else(|| refuse("name-taken", "has no name that is free: give one with --name"))?;
         claims.take(Claim::Name(name.to_string()));
         let port = Others::than(name.as_str(), all).ports(session, None, claims)?;
-        Ok(Self { worktree, head, name, admin, port })
+        let replaces = all.iter().filter_map(|it| it.record.as_ref()).find(|it| it.name == name).map(|it| it.id);
+        Ok(Self { worktree, head, name, admin, port, replaces })
     }
 
     fn record(&self, session: &Session) -> Result<Record> {

@@ -73,8 +73,10 @@ impl Saving<'_, '_> {
         fs::create_directories(&staged)?;
         let mut draft = Draft { entry, staged, home, steps: Vec::new(), swept: Vec::new(), cached: Vec::new() };
         if let Some(found) = found {
-            self.save_files(found, &mut draft)?;
-            self.save_commits(found, &mut draft)?;
+            let mut objects = self.operation.objects(&found.repo)?;
+            self.save_files(found, &mut draft, &mut objects)?;
+            self.save_commits(found, &mut draft, &mut objects)?;
+            objects.finish(&mut self.operation.unsynced)?;
             self.unregister(found, &mut draft)?;
             if found.is_present {
                 self.set_aside(found, &mut draft)?;
@@ -105,7 +107,7 @@ impl Saving<'_, '_> {
     }
 
     /// Directories and large files move into the entry whole. Everything else goes into the snapshot.
-    fn save_files(&mut self, found: &Holdings, draft: &mut Draft) -> Result<()> {
+    fn save_files(&mut self, found: &Holdings, draft: &mut Draft, objects: &mut ObjectWriter) -> Result<()> {
         let (session, scan) = (self.operation.session, &found.scan);
         let is_unwatched = found.users.iter().all(|user| user.is_idle);
         let can_rename = |it: &Found| found.mounts.can_rename(&scan.root.join(&it.path), &draft.staged);
@@ -136,16 +138,16 @@ impl Saving<'_, '_> {
         }
         let scratch = self.operation.scratch()?.to_owned();
         let mut capture = Capture {
-            repo: &found.repo,
-            store: &session.store,
-            scratch: &scratch,
+            objects,
+            store: Some((&session.store, &scratch)),
             unsynced: &mut self.operation.unsynced,
+            previous: None,
         };
         draft.entry.snapshot = Some(capture.snapshot(scan, &[files, mixed_directories(found)?].concat())?);
         Ok(())
     }
 
-    fn save_commits(&mut self, found: &Holdings, draft: &mut Draft) -> Result<()> {
+    fn save_commits(&mut self, found: &Holdings, draft: &mut Draft, objects: &mut ObjectWriter) -> Result<()> {
         let (Holdings { repo, commits, scan, .. }, unsynced) = (found, &mut self.operation.unsynced);
         commits.note_unsynced(repo, &scan.head, unsynced)?;
         let Some(snapshot) = &draft.entry.snapshot else { return Ok(()) };
@@ -154,7 +156,7 @@ impl Saving<'_, '_> {
             [only] if !snapshot.has_own_objects() => Some(only),
             _ => {
                 let message = format!("git wt: '{}' as it was released", draft.entry.name);
-                Some(snapshot.commit(&mut ObjectWriter { repo, unsynced }, &commits.tips, &message)?)
+                Some(snapshot.commit(objects, &commits.tips, &message)?)
             }
         };
         let name = Entry::keeping_ref(&draft.entry.id);

@@ -9,7 +9,7 @@ use gix_index::{
 
 use super::{Change, Entry, EntryExt, Index};
 use crate::{
-    base::{Error, Result},
+    base::{Error, RelPath, Result},
     git::{ObjectId, Repo, mode},
 };
 
@@ -54,6 +54,33 @@ impl Index {
         }
         self.state.sort_entries();
         self
+    }
+
+    /// An index of only some of its paths.
+    pub fn only(&self, wanted: impl Fn(&[u8]) -> bool) -> Self {
+        let mut state = gix_index::State::new(self.hash_kind());
+        for entry in self.entries().iter().filter(|entry| wanted(self.path(entry))) {
+            state.dangerously_push_entry(
+                Default::default(),
+                entry.id,
+                entry.flags,
+                entry.mode,
+                self.path(entry).as_bstr(),
+            );
+        }
+        Self { state, trees: None, is_plain: false, ..*self }
+    }
+
+    /// Drops the entries that lie above or below one at any of `paths`: nothing is both a file and a directory.
+    pub fn without_collisions(self, paths: &[RelPath]) -> Self {
+        let mut losers = std::collections::BTreeSet::new();
+        for path in paths.iter().filter(|path| !self.staged_at(path).is_empty()) {
+            losers.extend(path.ancestors().map(RelPath::new).filter(|above| !self.staged_at(above).is_empty()));
+            losers.extend(self.range_of_directory(path.as_bytes()).map(|at| RelPath::new(self.path_at(at))));
+        }
+        self.with_changes(
+            &losers.into_iter().map(|path| Change { path, entries: Vec::new(), only_flags: false }).collect::<Vec<_>>(),
+        )
     }
 
     /// A sparse index with each directory entry replaced by the files below it.

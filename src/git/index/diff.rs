@@ -55,6 +55,12 @@ impl Change {
 }
 
 impl Index {
+    /// All that it holds for `path`.
+    pub fn staged_at(&self, path: &RelPath) -> Vec<Staged> {
+        let range = self.state.entry_range(path.as_bytes().into()).unwrap_or_default();
+        self.entries()[range].iter().map(Staged::of).collect()
+    }
+
     /// How the index differs from `tree`, sorted by path.
     pub fn changes_from(&self, repo: &Repo, tree: ObjectId) -> Result<Vec<Change>> {
         let mut walk = Walk { repo, index: self, next: 0, different: Vec::new() };
@@ -68,10 +74,7 @@ impl Index {
             changes.insert(RelPath::new(self.path(entry)), !entry.is_intent_to_add());
         }
         changes.extend(walk.different.into_iter().map(|path| (path, false)));
-        let change = |(path, only_flags): (RelPath, bool)| {
-            let range = self.state.entry_range(path.as_bytes().into()).unwrap_or_default();
-            Change { entries: self.entries()[range].iter().map(Staged::of).collect(), path, only_flags }
-        };
+        let change = |(path, only_flags)| Change { entries: self.staged_at(&path), path, only_flags };
         Ok(changes.into_iter().map(change).collect())
     }
 }

@@ -116,9 +116,13 @@ impl Index {
 
     /// Whether any entry lies below `path`.
     pub fn has_directory(&self, path: &[u8]) -> bool {
+        !self.range_of_directory(path).is_empty()
+    }
+
+    pub fn range_of_directory(&self, path: &[u8]) -> std::ops::Range<usize> {
         let prefix = [path, b"/"].concat();
         let first = self.entries().partition_point(|entry| self.path(entry) < &prefix[..]);
-        self.entries().get(first).is_some_and(|entry| self.path(entry).starts_with(&prefix))
+        first..self.end_of_directory(first..self.entries().len(), &prefix)
     }
 
     /// The position of the first entry of `range` that is not below `directory`, which ends in a slash.

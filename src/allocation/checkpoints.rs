@@ -1,0 +1,93 @@
+//! Checkpoints and restores as operations on a worktree, managed or not.
+
+use super::{
+    Worktree,
+    lease::{self, Writer},
+};
+use crate::{
+    base::{Error, Result, ShortId},
+    checkpoint::{
+        Checkpoint, Selector, Timeline,
+        restore::{self, Restored},
+        take::{self, Taken},
+    },
+    git::Repo,
+    journal::{Claims, Operation, Outcome, Session, recover},
+};
+
+/// How often to start again when a file changes at just the wrong moment.
+const ATTEMPTS: usize = 3;
+
+fn operate<T>(
+    session: &Session,
+    selector: Option<&str>,
+    act: impl Fn(&mut Operation, &Worktree, &Repo) -> Result<T>,
+) -> Result<T> {
+    let select = |claims: &mut Claims| {
+        let worktree = Worktree::select(session, selector)?;
+        worktree.claims().for_each(|claim| claims.take(claim));
+        Ok(worktree)
+    };
+    let attempt = || {
+        Operation::run(session, &Worktree::subjects(session, selector), select, |operation, worktree| {
+            if worktree.git_dir() == Some(&session.repo.location.git_dir)
+                && session.repo.location.work_dir.as_ref() == Some(&worktree.path)
+            {
+                act(operation, &worktree, &session.repo)
+            } else {
+                act(operation, &worktree, &worktree.open(&session.repo)?)
+            }
+        })
+    };
+    let is_final =
+        |result: &Result<T>| !result.as_ref().is_err_and(|error| error.code == "changed") || session.has_committed();
+    (1..ATTEMPTS).map(|_| attempt()).find(is_final).unwrap_or_else(attempt)
+}
+
+pub fn take(session: &Session, selector: Option<&str>, request: &take::Request) -> Result<Outcome<Taken>> {
+    operate(session, selector, |operation, worktree, repo| {
+        worktree.require_version(session)?;
+        take::take(operation, repo, &worktree.name, request)
+    })
+}
+
+pub fn restore(
+    session: &Session,
+    selector: Option<&str>,
+    which: &Selector,
+    request: &restore::Request,
+) -> Result<Outcome<Restored>> {
+    operate(session, selector, |operation, worktree, repo| {
+        worktree.require_owner(session)?;
+        lease::require_unopposed(worktree, &Writer::caller())?;
+        let checkpoint = Timeline::select(&session.store, &repo.location.git_dir, which)?;
+        restore::restore(operation, repo, &worktree.name, &checkpoint, request)
+    })
+}
+
+pub fn drop(session: &Session, selector: Option<&str>, which: &[Selector]) -> Result<Outcome<Vec<ShortId>>> {
+    // Recovery may need any of them, and which way it goes is the user's to decide.
+    recover::require_settled(session, &Worktree::select(session, selector)?.claims().collect::<Vec<_>>())?;
+    operate(session, selector, |operation, worktree, repo| {
+        worktree.require_owner(session)?;
+        let own = Timeline::of(&session.store, &repo.location.git_dir)?.map(|timeline| timeline.id);
+        let select = |which| {
+            let checkpoint: Checkpoint = Timeline::select(&session.store, &repo.location.git_dir, which)?;
+            let elsewhere = format!("checkpoint {} is not one of '{}'", checkpoint.id, worktree.name);
+            if Some(&checkpoint.timeline) == own.as_ref() {
+                Ok(checkpoint)
+            } else {
+                Err(Error::refused("no-such-checkpoint", elsewhere))
+            }
+        };
+        take::drop(operation, &worktree.name, &which.iter().map(select).collect::<Result<Vec<_>>>()?)
+    })
+}
+
+/// The worktree that has `timeline` now.
+pub fn worktree_of(session: &Session, timeline: &ShortId) -> Result<Option<Worktree>> {
+    let has_it = |git_dir: &std::path::Path| {
+        Timeline::of(&session.store, git_dir).is_ok_and(|it| it.is_some_and(|it| it.id == *timeline))
+    };
+    Ok(Worktree::all(session)?.into_iter().find(|worktree| worktree.git_dir().is_some_and(has_it)))
+}

@@ -1,0 +1,182 @@
+//! From what is wanted at some paths to the changes that it takes, whatever stands in their way.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    base::{Error, RelPath, Result},
+    checkpoint::External,
+    git::{Repo, index::EntryExt},
+    os::{FileKind, Identity, Stamp, Stat, copy, dir::default_permissions, durable::Unsynced, fs},
+    snapshot::{Bytes, Content},
+    workdir::{Found, Scan},
+};
+
+/// What is to be at a path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    /// Nothing. A directory only goes if all that is in it does.
+    Absent,
+    Directory {
+        permissions: u32,
+    },
+    /// A file or a symlink that differs from what is there.
+    File {
+        permissions: Option<u32>,
+    },
+}
+
+impl Wanted {
+    pub fn of(content: &Content) -> Self {
+        match *content {
+            Content::Absent => Self::Absent,
+            Content::Directory { permissions } => Self::Directory { permissions },
+            Content::Symlink { .. } => Self::File { permissions: None },
+            Content::File { permissions, .. } => Self::File { permissions: Some(permissions) },
+        }
+    }
+}
+
+pub struct Change {
+    pub path: RelPath,
+    pub wanted: Wanted,
+    pub stat: Option<Stat>,
+    pub now: Option<Stamp>,
+    /// Taken before the safety checkpoint reads the file, so that any later edit stops the swap.
+    pub identity: Option<Identity>,
+}
+
+impl Change {
+    pub fn was_file(&self) -> bool {
+        self.stat.is_some_and(|stat| !stat.is_directory())
+    }
+
+    pub fn will_be_file(&self) -> bool {
+        matches!(self.wanted, Wanted::File { .. })
+    }
+}
+
+/// The changes below one directory, sorted by path.
+pub struct Site {
+    pub root: PathBuf,
+    pub changes: Vec<Change>,
+}
+
+/// What is at `path`, which counts as nothing if the way to it leads through a symlink.
+pub fn look(root: &Path, path: &RelPath) -> Result<Option<Stat>> {
+    if fs::is_reachable(root, path) { Stat::of(root.join(path)) } else { Ok(None) }
+}
+
+impl Site {
+    pub fn new(root: &Path, mut wanted: BTreeMap<RelPath, Wanted>) -> Result<Self> {
+        for (path, want) in wanted.clone().into_iter().filter(|(_, want)| *want != Wanted::Absent) {
+            for above in path.ancestors().map(RelPath::new) {
+                if !matches!(wanted.get(&above), Some(Wanted::Directory { .. })) {
+                    let permissions = look(root, &above)?
+                        .filter(Stat::is_directory)
+                        .map_or(default_permissions(true), |it| it.permissions);
+                    wanted.insert(above, Wanted::Directory { permissions });
+                }
+            }
+            if matches!(want, Wanted::File { .. }) && look(root, &path)?.is_some_and(|stat| stat.is_directory()) {
+                for inner in Found::all_at(root, &path)?.into_iter().skip(1) {
+                    if inner.path.name() == b".git" {
+                        let message =
+                            format!("the repository or worktree '{}' is in the way of '{path}'", inner.path.parent());
+                        return Err(Error::refused("nested-worktree", message));
+                    }
+                    wanted.insert(inner.path, Wanted::Absent);
+                }
+            }
+        }
+        // Children come first, so that it is known whether a directory will be empty.
+        let mut changes = BTreeMap::<RelPath, Change>::new();
+        for (path, wanted) in wanted.into_iter().rev() {
+            let identity = Identity::of(&root.join(&path)).ok().flatten();
+            let stat = look(root, &path)?;
+            let is_needed = match (stat, wanted) {
+                (None, Wanted::Absent) => false,
+                (Some(stat), Wanted::Directory { permissions }) => {
+                    !stat.is_directory() || (stat.permissions ^ permissions) & 0o1777 != 0
+                }
+                (Some(stat), Wanted::Absent) if stat.is_directory() => {
+                    let goes = |name: &std::ffi::OsString| {
+                        changes.get(&path.join(name.as_encoded_bytes())).is_some_and(|it| it.wanted == Wanted::Absent)
+                    };
+                    fs::names(&root.join(&path))?.iter().all(goes)
+                }
+                _ => true,
+            };
+            if is_needed {
+                let now = stat.filter(|stat| !stat.is_directory()).map(|stat| stat.stamp());
+                changes.insert(
+                    path.clone(),
+                    Change { path, wanted, stat, now, identity: identity.filter(|_| now.is_some()) },
+                );
+            }
+        }
+        Ok(Self { root: root.to_owned(), changes: changes.into_values().collect() })
+    }
+
+    pub fn external(external: &External) -> Result<Self> {
+        let root = fs::parent(&external.path);
+        if fs::real_path(root)? != root {
+            return Err(Error::refused(
+                "invalid-path",
+                format!("the way to '{}' leads through a symlink now", external.path),
+            ));
+        }
+        let top = RelPath::new(external.path.file_name().unwrap_or_default().as_encoded_bytes());
+        let mut wanted: BTreeMap<_, _> =
+            Found::all_at(root, &top)?.into_iter().map(|found| (found.path, Wanted::Absent)).collect();
+        for saved in &external.files {
+            wanted.insert(saved.path.clone(), Wanted::of(&saved.content));
+            if has_content(root, &saved.path, &saved.content, None)? {
+                wanted.remove(&saved.path);
+            }
+        }
+        Self::new(root, wanted)
+    }
+
+    /// What is about to go that a snapshot of `scan` would not hold. It fails if the scan is out of date.
+    pub fn unaccounted(&self, repo: &Repo, scan: &Scan, unsynced: &mut Unsynced) -> Result<Vec<Found>> {
+        let tracked = scan.tracked.iter().map(|it| (&it.path, it.stat));
+        let scanned: BTreeMap<_, _> =
+            tracked.chain(scan.untracked.files.iter().map(|it| (&it.path, Some(it.stat)))).collect();
+        let mut unaccounted = Vec::new();
+        for Change { path, stat, now, .. } in &self.changes {
+            let Some(stat) = *stat else { continue };
+            let entry = scan.index.position(path.as_bytes()).map(|at| &scan.index.entries()[at]);
+            if let Some(entry) = entry {
+                repo.note_loose_object(entry.object(), unsynced)?;
+            }
+            match scanned.get(path).filter(|_| now.is_some()) {
+                Some(seen) if seen.map(|seen| seen.stamp()) == *now => {}
+                Some(_) => return Err(Error::busy("changed", format!("'{path}' is being changed"))),
+                None if entry.is_some() && now.is_some() && stat.changed.is_clearly_before(scan.started) => {}
+                None => unaccounted.push(Found { path: path.clone(), stat }),
+            }
+        }
+        Ok(unaccounted)
+    }
+}
+
+/// Whether the file or symlink at `path` is `content` already. Only a repository's `hash` can tell for a blob.
+pub fn has_content(root: &Path, path: &RelPath, content: &Content, hash: Option<gix_hash::Kind>) -> Result<bool> {
+    let (Some(stat), full) = (look(root, path)?, root.join(path)) else { return Ok(false) };
+    Ok(match (content, stat.kind) {
+        (Content::Symlink { target }, FileKind::Symlink) => {
+            full.read_link().is_ok_and(|now| now.as_os_str() == target.as_os_str())
+        }
+        (&Content::File { permissions, bytes }, FileKind::File) if permissions == stat.permissions => {
+            match (bytes, hash) {
+                (Bytes::Stored(digest), _) => copy::digest(&full)? == digest,
+                (Bytes::Blob(id), Some(hash)) => crate::git::ObjectId::of_file(hash, &full, &stat)? == id,
+                _ => false,
+            }
+        }
+        _ => false,
+    })
+}

@@ -1,0 +1,123 @@
+//! The steps of a restore: removals deepest first, then creations from the top down.
+
+use std::path::{Path, PathBuf};
+
+use super::changes::{Site, Wanted};
+use crate::{
+    base::{RelPath, Result},
+    git::index::Index,
+    journal::{Directory, Operation, Place, Plan, Step, Swap},
+    os::{Identity, fs, mounts::Mounts},
+    snapshot::Saved,
+};
+
+/// Where new files wait, and old ones end up. It is on the file system of the files that it serves.
+pub struct Staging {
+    pub new: PathBuf,
+    old: PathBuf,
+}
+
+impl Staging {
+    /// For changes below `root`. If the store is elsewhere, it goes beside `neighbour`, or else into `root`.
+    pub fn new(operation: &mut Operation, root: &Path, neighbour: Option<&Path>) -> Result<Self> {
+        let scratch = operation.scratch()?.to_owned();
+        let base = if fs::exists(root)? && Mounts::ours()?.can_rename(&scratch, root)? {
+            scratch.join(crate::base::ShortId::random().as_str())
+        } else {
+            operation.scratch_beside(neighbour.unwrap_or(&root.join(".git")))?
+        };
+        let staging = Self { new: base.join("new"), old: base.join("old") };
+        operation.unsynced.create_directories(&staging.new).map(|()| staging)
+    }
+
+    pub fn write_saved(&self, operation: &Operation, site: &Site, files: &[Saved]) -> Result<()> {
+        let wanted =
+            site.changes.iter().filter(|it| it.will_be_file()).filter_map(|it| Saved::find(files, it.path.as_bytes()));
+        wanted
+            .into_iter()
+            .try_for_each(|saved| saved.write(&operation.session.repo, &operation.session.store, &self.new))
+    }
+
+    pub fn add_steps(&self, operation: &mut Operation, site: &Site, plan: &mut Plan) -> Result<()> {
+        let place = |path: &RelPath| Place { root: site.root.clone().into(), path: path.clone() };
+        let directory = |path, before, after| Step::Directory(Directory { place: place(path), before, after });
+        for (number, change) in site.changes.iter().enumerate().rev() {
+            match (change.stat, change.wanted) {
+                (Some(stat), Wanted::Absent | Wanted::File { .. }) if stat.is_directory() => {
+                    plan.reversible.push(directory(&change.path, Some(stat.permissions), None));
+                }
+                _ if change.was_file() && !change.will_be_file() => {
+                    let aside = self.old.join(number.to_string()).into();
+                    plan.reversible.push(Step::Swap(Swap {
+                        place: place(&change.path),
+                        aside,
+                        before: change.identity,
+                        after: None,
+                    }));
+                }
+                _ => {}
+            }
+        }
+        let mut locked_down = Vec::new();
+        for change in &site.changes {
+            match change.wanted {
+                Wanted::Absent => {}
+                Wanted::Directory { permissions } => {
+                    // It must take its files before it can be made read-only.
+                    let (before, open) =
+                        (change.stat.filter(|it| it.is_directory()).map(|it| it.permissions), permissions | 0o700);
+                    plan.reversible.push(directory(&change.path, before, Some(open)));
+                    locked_down
+                        .extend((open != permissions).then(|| directory(&change.path, Some(open), Some(permissions))));
+                }
+                Wanted::File { permissions } => {
+                    // One flat directory holds them, so that a path can be a file on one side and not on the other.
+                    let (written, aside) =
+                        (self.new.join(&change.path), self.old.with_file_name(format!("{}", plan.reversible.len())));
+                    fs::rename_new(&written, &aside).map_err(|error| crate::base::Error::damaged(&written, error))?;
+                    if let Some(permissions) = permissions.filter(|_| !aside.is_symlink()) {
+                        fs::set_permissions(&aside, permissions)?;
+                    }
+                    operation.unsynced.tree(&aside)?;
+                    let after = Identity::of(&aside)?;
+                    plan.reversible.push(Step::Swap(Swap {
+                        place: place(&change.path),
+                        aside: aside.into(),
+                        before: change.identity,
+                        after,
+                    }));
+                }
+            }
+        }
+        plan.reversible.extend(locked_down.into_iter().rev());
+        Ok(())
+    }
+}
+
+/// Takes git's lock on the index by moving a file there, whose identity then proves to recovery that it is ours.
+pub fn lock_index(operation: &mut Operation, lock: &Path, plan: &mut Plan) -> Result<()> {
+    let ours = operation.scratch()?.join("index.lock");
+    fs::write(&ours, "")?;
+    operation.unsynced.name(&ours);
+    let take = Step::moving(&ours, lock)?;
+    plan.finishing.extend(take.inverse());
+    plan.reversible.push(take);
+    Ok(())
+}
+
+pub fn replace_index(
+    operation: &mut Operation,
+    index: &Index,
+    path: &Path,
+    before: Option<Identity>,
+    plan: &mut Plan,
+) -> Result<()> {
+    let aside = operation.scratch()?.join("index");
+    index.write_copy(&aside)?;
+    operation.session.store.share(&aside)?;
+    operation.unsynced.file(&aside);
+    let (place, after) = (Place { root: fs::parent(path).into(), path: RelPath::new("index") }, Identity::of(&aside)?);
+    // Straight after the lock, so that an index that git has just rewritten stops the restore before any file changes.
+    plan.reversible.insert(1, Step::Swap(Swap { place, aside: aside.into(), before, after }));
+    Ok(())
+}
