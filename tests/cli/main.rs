@@ -7,6 +7,7 @@
 mod support;
 
 mod acquire;
+mod checkpoint;
 mod claims;
 mod crash;
 mod dry_run;

@@ -6,3 +6,5 @@ mod operations;
 mod recover;
 mod sweep;
 mod trial;
+
+pub use trial::{Side, dies_at};

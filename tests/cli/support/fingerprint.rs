@@ -50,8 +50,9 @@ impl Dir {
         let mut lines = answer.lines();
         let admin = self.join(lines.next().unwrap());
 
-        // A `.git` file names an admin directory, and no two worktrees share one.
-        let files = self.facts(|path, metadata| !(path.ends_with(".git") && metadata.is_file()));
+        // A `.git` file names an admin directory, and no two worktrees share one. A main worktree holds its own.
+        let files =
+            self.facts(|path, metadata| !(path.starts_with(".git") || path.ends_with(".git") && metadata.is_file()));
         let state = admin.facts(|path, metadata| {
             metadata.is_file() && ADMIN_STATE.iter().any(|name| path.to_string_lossy().starts_with(name))
         });

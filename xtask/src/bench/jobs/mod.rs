@@ -1,6 +1,8 @@
 //! What is measured. A job is one file and one entry in [`ALL`]; it starts from the repository as it was built.
 
 mod acquire;
+mod checkpoint;
+mod checkpoint_history;
 mod crowd;
 mod history;
 mod list;
@@ -25,6 +27,8 @@ pub const ALL: &[Job] = &[
     Job { name: "spare", run: spare::run },
     Job { name: "release", run: release::run },
     Job { name: "list", run: list::run },
+    Job { name: "checkpoint", run: checkpoint::run },
+    Job { name: "checkpoint-history", run: checkpoint_history::run },
     Job { name: "lookup", run: lookup::run },
     Job { name: "crowd", run: crowd::run },
     Job { name: "history", run: history::run },
