@@ -163,7 +163,7 @@ pub(super) fn record(
         created: Timestamp::now(),
         class: request.class,
         marks: Vec::from_iter(Some(request.mark.clone()).filter(|mark| *mark != Mark::default())),
-        omitted: omitted(scan, &extras.with),
+        omitted: omitted(scan, &extras),
         snapshot,
         with: extras.with,
         external,
@@ -195,11 +195,13 @@ fn capture_external(capture: &mut Capture, path: &Path, previous: Option<&Checkp
     Ok(External { path: path.into(), files: capture.private_files(parent, &Found::all_at(parent, &name)?, before)? })
 }
 
-fn omitted(scan: &Scan, with: &[RelPath]) -> Vec<RelPath> {
+fn omitted(scan: &Scan, Extras { with, touched, .. }: &Extras) -> Vec<RelPath> {
     let submodules = scan.submodules.iter().filter(|it| it.is_modified).map(|it| &it.directory);
     let all =
         scan.untracked.repositories.iter().chain(submodules).chain(scan.untracked.ignored.iter().take(MOST_OMITTED));
-    all.map(|found| found.path.clone()).filter(|path| !with.iter().any(|held| held.contains(path))).collect()
+    all.map(|found| found.path.clone())
+        .filter(|path| !with.iter().any(|held| held.contains(path)) && !touched.contains(path))
+        .collect()
 }
 
 /// Gives an unchanged state's checkpoint the new mark, and keeps it for good if that is what was asked for.

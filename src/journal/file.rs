@@ -43,7 +43,7 @@ pub enum Line {
     /// A path outside the store that is this operation's alone, and goes with it.
     Scratch(AbsPath),
     Child(Process),
-    Plan(Plan),
+    Plan(Box<Plan>),
     /// The first `steps` steps may have happened, and no other has.
     Reached {
         steps: usize,
@@ -118,7 +118,7 @@ impl History {
             Line::Begin(_) => {}
             Line::Scratch(path) => self.scratch.push(path),
             Line::Child(process) => self.children.push(process),
-            Line::Plan(plan) => (self.plan, self.reached, self.committed) = (Some(plan), 0, false),
+            Line::Plan(plan) => (self.plan, self.reached, self.committed) = (Some(*plan), 0, false),
             Line::Reached { steps } => self.reached = steps,
             Line::Locking { name, time } => self.locking = Some((name, time)),
             Line::Committed => self.committed = true,

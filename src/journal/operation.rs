@@ -153,7 +153,7 @@ impl<'a> Operation<'a> {
         interrupt::check()?;
         self.unsynced.sync()?;
         let journal = self.journal()?;
-        journal.record(Line::Plan(plan.clone()))?;
+        journal.record(Line::Plan(plan.clone().into()))?;
         fault::point("planned");
         let mut runner = Runner::new(self.session, journal, false)?;
         runner.advance(&plan, false)?;

@@ -96,7 +96,7 @@ impl Staging {
 
 /// Takes git's lock on the index by moving a file there, whose identity then proves to recovery that it is ours.
 pub fn lock_index(operation: &mut Operation, lock: &Path, plan: &mut Plan) -> Result<()> {
-    let ours = operation.scratch()?.join("index.lock");
+    let ours = operation.scratch()?.join("our-lock");
     fs::write(&ours, "")?;
     operation.unsynced.name(&ours);
     let take = Step::moving(&ours, lock)?;
