@@ -6,6 +6,8 @@ pub mod cli;
 
 mod undo;
 
+mod upkeep;
+
 mod allocation;
 
 mod settings;

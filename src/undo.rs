@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::{
     allocation::{
-        Worktree, checkpoints,
+        Worktree, checkpoints, extract,
         revive::{self, Revived},
     },
     archive::Entry,
@@ -44,9 +44,11 @@ pub fn undo(session: &Session, wanted: Option<&str>, options: &revive::Options) 
         None => {
             return Err(nothing(format!("operation {} ({}) cannot be undone", event.operation, event.receipt.summary)));
         }
-        Some(Reversal::RestoreEntries(entries)) => revive::revive(session, entries, options)?
+        Some(Reversal::Worktrees(entries)) => revive::revive(session, entries, options)?
             .map(|(operation, restored)| Undone { operation: Some(operation), restored, ..undone }),
-        Some(Reversal::RestoreCheckpoint { timeline, safety }) => {
+        Some(Reversal::Files(entries)) => extract::extract(session, entries, &[], options.path.as_deref())?
+            .map(|(operation, restored)| Undone { operation: Some(operation), restored, ..undone }),
+        Some(Reversal::Checkpoint { timeline, safety }) => {
             let gone = || nothing(format!("the worktree of operation {} is not here any more", event.operation));
             let worktree = checkpoints::worktree_of(session, timeline)?.ok_or_else(gone)?;
             let request = restore::Request { paths: Vec::new(), external: true, only_touched: true };
@@ -84,9 +86,10 @@ fn latest(session: &Session) -> Result<Event> {
         };
         let is_relevant = match (reversal, &here) {
             (_, None) => event.request.owner == *owner,
-            (Reversal::RestoreCheckpoint { timeline, .. }, Some(_)) => Some(timeline) == own_timeline.as_ref(),
+            (Reversal::Checkpoint { timeline, .. }, Some(_)) => Some(timeline) == own_timeline.as_ref(),
+            (Reversal::Files(_), Some(here)) => event.receipt.worktrees.contains(&here.name),
             // A worktree that one stands in has not been released: that was an earlier one of its name.
-            (Reversal::RestoreEntries(_), Some(_)) => false,
+            (Reversal::Worktrees(_), Some(_)) => false,
         };
         if is_relevant && is_possible(session, reversal)? {
             return Ok(event);
@@ -108,10 +111,10 @@ fn has_undone(event: &Event) -> bool {
 
 fn is_possible(session: &Session, reversal: &Reversal) -> Result<bool> {
     match reversal {
-        Reversal::RestoreEntries(entries) => entries.iter().try_fold(true, |all, id| {
+        Reversal::Worktrees(entries) | Reversal::Files(entries) => entries.iter().try_fold(true, |all, id| {
             Ok(all && Entry::read(&session.store, id)?.is_some_and(|entry| entry.restored_by.is_none()))
         }),
-        Reversal::RestoreCheckpoint { timeline, safety } => {
+        Reversal::Checkpoint { timeline, safety } => {
             Ok(Timeline::named(&session.store, timeline.clone())?.checkpoint(safety)?.is_some()
                 && checkpoints::worktree_of(session, timeline)?.is_some())
         }

@@ -71,10 +71,14 @@ pub fn drop(session: &Session, selector: Option<&str>, which: &[Selector]) -> Re
     operate(session, selector, |operation, worktree, repo| {
         worktree.require_owner(session)?;
         let own = Timeline::of(&session.store, &repo.location.git_dir)?.map(|timeline| timeline.id);
+        let which_count = which.len();
         let select = |which| {
             let checkpoint: Checkpoint = Timeline::select(&session.store, &repo.location.git_dir, which)?;
             let elsewhere = format!("checkpoint {} is not one of '{}'", checkpoint.id, worktree.name);
-            if Some(&checkpoint.timeline) == own.as_ref() {
+            // Those of a worktree that was removed with git can be dropped from any other.
+            if Some(&checkpoint.timeline) == own.as_ref()
+                || (which_count == 1 && worktree_of(session, &checkpoint.timeline)?.is_none())
+            {
                 Ok(checkpoint)
             } else {
                 Err(Error::refused("no-such-checkpoint", elsewhere))

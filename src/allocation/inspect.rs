@@ -12,9 +12,10 @@ use crate::{
     base::{Blocker, Error, Hint, Result, text},
     git::{Branch, Head, Location, Repo, Trunk, worktrees::Presence},
     journal::Session,
-    os::process::Liveness,
+    os::{fs, process::Liveness, usage::Usage},
+    settings,
     store::{Base, Lease, Owner, Tag},
-    workdir::{Depth, Scan, Status},
+    workdir::{Depth, Found, Scan, Status, rebuildable::Classes},
 };
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -54,6 +55,8 @@ pub struct Summary {
     pub behind: Option<usize>,
     /// Whether it has commits of its own, and trunk has them all.
     pub merged: Option<bool>,
+    /// Only if it was asked for.
+    pub size: Option<Size>,
     /// Why something about it is unknown.
     pub problem: Option<String>,
 }
@@ -77,6 +80,15 @@ pub struct Changes {
     pub conflicted: usize,
 }
 
+/// Bytes on disk, each file counted once.
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+pub struct Size {
+    pub total: u64,
+    pub rebuildable: u64,
+    /// The other ignored content.
+    pub precious: u64,
+}
+
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Details {
     #[serde(flatten)]
@@ -87,7 +99,7 @@ pub struct Details {
     pub next: Option<Hint>,
 }
 
-pub fn list(session: &Session, with_status: bool) -> Result<Vec<Summary>> {
+pub fn list(session: &Session, with_status: bool, with_size: bool) -> Result<Vec<Summary>> {
     let worktrees = Worktree::all(session)?;
     let mut summaries: Vec<(Summary, Head)> = worktrees.iter().map(|it| Summary::of(&session.repo, it)).collect();
     if with_status {
@@ -98,7 +110,17 @@ pub fn list(session: &Session, with_status: bool) -> Result<Vec<Summary>> {
             }
         });
     }
+    for ((summary, _), worktree) in summaries.iter_mut().zip(&worktrees).filter(|_| with_size) {
+        summary.size = Size::of(session, worktree).ok();
+    }
     Ok(summaries.into_iter().map(|(summary, _)| summary).collect())
+}
+
+/// Whether it has commits of its own, and trunk has them all.
+pub fn is_merged(session: &Session, worktree: &Worktree) -> Result<bool> {
+    let (mut summary, head) = Summary::of(&session.repo, worktree);
+    summary.compare_with_trunk(&session.repo, worktree, &head, session.repo.trunk()?.as_ref())?;
+    Ok(summary.merged == Some(true))
 }
 
 pub fn show(session: &Session, worktree: &Worktree) -> Result<Details> {
@@ -169,6 +191,7 @@ impl Summary {
             ahead: None,
             behind: None,
             merged: None,
+            size: None,
             problem,
         };
         (summary, head)
@@ -202,6 +225,28 @@ impl Summary {
         self.merged = Some(has_own_work && (ahead == 0 || trunk.has_merged(repo, commit)?));
         (self.ahead, self.behind) = (Some(ahead), Some(behind));
         Ok(())
+    }
+}
+
+impl Size {
+    fn of(session: &Session, worktree: &Worktree) -> Result<Self> {
+        let (repo, root) = (worktree.open(&session.repo)?, &worktree.path);
+        let ignored = Scan::take(&repo, Depth::Status)?.untracked.ignored;
+        let classes = Classes::of(&repo.location, root, &ignored, &settings::disposable(&session.repo)?, &[])?;
+        let sum = |paths: Vec<&Found>| {
+            paths.iter().map(|it| Usage::of(&root.join(&it.path))).fold(Usage::default(), Usage::and).total()
+        };
+        let total = fs::names(root)?
+            .iter()
+            .filter(|name| *name != ".git")
+            .map(|name| Usage::of(&root.join(name)))
+            .fold(Usage::default(), Usage::and)
+            .total();
+        Ok(Self {
+            total,
+            rebuildable: sum(classes.rebuildable.iter().map(|it| &it.0).collect()),
+            precious: sum(classes.precious.iter().collect()),
+        })
     }
 }
 

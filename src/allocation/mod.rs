@@ -3,6 +3,7 @@
 pub mod acquire;
 pub mod checkpoints;
 mod environment;
+pub mod extract;
 mod fill;
 pub mod guard;
 pub mod inspect;
@@ -15,7 +16,7 @@ pub mod release;
 mod reserve;
 pub mod revive;
 pub mod run;
-mod tombstone;
+pub mod tombstone;
 pub mod torn;
 mod worktree;
 

@@ -125,7 +125,9 @@ pub fn drain(session: &Session) -> Result<Outcome<Pool>> {
     if let Some(preview) = Preview::check(session, actions, || Ok(String::new()))? {
         return Ok(Outcome::Planned(preview));
     }
-    for problem in purge::all(&session.repo, &session.store, purge::Keep { spares: 0, slots: false }, true)? {
+    for problem in
+        purge::all(&session.repo, &session.store, purge::Keep { slots: false, ..purge::Keep::pool(0) }, true)?
+    {
         session.reporter.warn(&format!("left for a later purge: {problem}"), None);
     }
     if idle()?.len() != before.len() {

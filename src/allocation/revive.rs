@@ -171,7 +171,7 @@ impl Revival {
         let Self { entry, snapshot, placement, .. } = self;
         let Session { repo, store, reporter, .. } = operation.session;
         purge::settle(repo, store, &entry.id)?;
-        entry.verify(store)?;
+        entry.verify(repo, store, true)?;
 
         let home = Entry::directory(store, &entry.id)?;
         let (archived, scratch) = (home.join(Entry::ADMIN), operation.scratch()?.join(entry.id.as_str()));
@@ -246,7 +246,7 @@ impl Revival {
 }
 
 /// Copies `newer` over `target`: what was written after the release wins, as it would have without one.
-fn overlay(newer: &Path, target: &Path) -> Result<()> {
+pub(super) fn overlay(newer: &Path, target: &Path) -> Result<()> {
     if Stat::required(newer)?.is_directory() && Stat::of(target)?.is_some_and(|stat| stat.is_directory()) {
         // A repository that someone made in the released directory cannot have the place of our link.
         let name_for = |name: &std::ffi::OsStr| {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    base::{Digest, ShortId},
+    base::{Digest, Result, ShortId},
     git::{Branch, ObjectId},
     os::fs,
     store::{Area, Store, document},
@@ -28,6 +28,16 @@ pub struct LeftBranch {
 impl Tombstone {
     pub fn path(store: &Store, key: &str) -> PathBuf {
         store.area(Area::Released).join(Digest::of(key).to_string())
+    }
+
+    /// Each readable one, with its path.
+    pub fn all(store: &Store) -> Result<Vec<(PathBuf, Self)>> {
+        let paths =
+            fs::names(&store.area(Area::Released))?.into_iter().map(|name| store.area(Area::Released).join(name));
+        Ok(paths
+            .filter_map(|path| Some((document::read(&path).ok()??, path)))
+            .map(|(tombstone, path)| (path, tombstone))
+            .collect())
     }
 
     pub fn find(store: &Store, selector: &str) -> Option<Self> {

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     base::{AbsPath, Context, Digest, Error, RelPath, Result, ShortId},
-    git::{Branch, BranchSettings, ObjectId},
+    git::{Branch, BranchSettings, ObjectId, Repo},
     os::{FileKind, Stat, copy, durable, fs, users},
     snapshot::Snapshot,
     store::{Area, Owner, Record, Store, document},
@@ -39,6 +39,9 @@ pub struct Entry {
     pub moved: Vec<Moved>,
     /// The commit that [`Self::keeping_ref`] holds, if trunk did not hold everything.
     pub kept: Option<ObjectId>,
+    /// The commits that more than a reflog held: `HEAD`, per-worktree refs, a command in progress, a deleted branch.
+    pub anchored: Vec<ObjectId>,
+    pub in_progress: Option<String>,
     pub retired: Option<RetiredBranch>,
     /// The operation that brought it back.
     pub restored_by: Option<ShortId>,
@@ -59,6 +62,27 @@ pub struct RetiredBranch {
 impl Entry {
     pub const DOCUMENT: &str = "entry";
     pub const ADMIN: &str = "admin";
+
+    /// An entry that holds nothing yet.
+    pub fn new(operation: &ShortId, owner: &Owner, name: &str, path: &Path) -> Self {
+        Self {
+            id: ShortId::random(),
+            operation: operation.clone(),
+            created: Timestamp::now(),
+            owner: owner.clone(),
+            name: name.to_owned(),
+            path: path.into(),
+            git_dir: None,
+            record: None,
+            snapshot: None,
+            moved: Vec::new(),
+            kept: None,
+            anchored: Vec::new(),
+            in_progress: None,
+            retired: None,
+            restored_by: None,
+        }
+    }
 
     pub fn directory(store: &Store, id: &ShortId) -> Result<PathBuf> {
         store.directory(Area::Archive, id)
@@ -95,9 +119,19 @@ impl Entry {
         store.share(&path)
     }
 
-    /// Fails if what was moved in is missing, or is not what it was when it was sealed.
-    pub fn verify(&self, store: &Store) -> Result<()> {
+    /// Fails if a part is missing or, with `deep`, if what was moved in is not what it was when it was sealed.
+    pub fn verify(&self, repo: &Repo, store: &Store, deep: bool) -> Result<()> {
         let directory = Self::directory(store, &self.id)?;
+        let admin = self.git_dir.iter().map(|_| directory.join(Self::ADMIN));
+        for part in (0..self.moved.len()).map(|number| Self::moved_path(&directory, number)).chain(admin) {
+            Stat::of(&part)?.ok_or_else(|| Error::damaged(&part, "it is missing"))?;
+        }
+        if let Some(lost) = self.kept.filter(|&kept| !repo.is_commit(kept)) {
+            return Err(Error::damaged(&directory, format!("its commit {lost} is missing")));
+        }
+        if !deep {
+            return Ok(());
+        }
         let Some(sealed) = document::read::<Vec<Digest>>(&directory.join("digests"))? else { return Ok(()) };
         match self.digests(&directory)?.iter().zip(&sealed).position(|(now, then)| now != then) {
             None => Ok(()),

@@ -17,9 +17,10 @@ use crate::{
         ObjectId, Repo,
         index::{EntryExt, Index},
     },
+    journal::{Operation, Step},
     os::{FileKind, Stat, Time, fs, process::Boot, remove},
     snapshot::Snapshot,
-    store::{Area, Lock, Store, document},
+    store::{Area, Lock, Store, document, is_locked},
     workdir::{
         Found, Listings,
         survey::{self, Survey},
@@ -111,6 +112,20 @@ impl Leftover {
 
     pub fn slot(&self) -> Option<&Path> {
         if let Some(Checkout { fate: Fate::Slot(path), .. }) = &self.checkout { Some(path) } else { None }
+    }
+
+    /// Writes its directory for the store in the scratch of `operation`. Returns that, and the step that moves it in.
+    pub fn stage(&self, operation: &mut Operation) -> Result<(PathBuf, Step)> {
+        let staged = operation.scratch()?.join(format!("{}.leftover", self.id));
+        operation.stage_directory(&staged, Self::DOCUMENT, self)?;
+        let step = Step::moving(&staged, &operation.session.store.directory(Area::Leftovers, &self.id)?)?;
+        Ok((staged, step))
+    }
+
+    /// Whether someone is purging or reusing it now, or has just done so.
+    pub fn is_held(&self, store: &Store) -> Result<bool> {
+        let path = store.directory(Area::Leftovers, &self.id)?.join(Self::DOCUMENT);
+        optional(File::open(&path)).and_then(|file| file.map_or(Ok(true), |file| is_locked(&file))).cannot("lock", path)
     }
 
     /// Takes its lock, if `wait` or if it is free. `None` also if it has gone meanwhile.

@@ -1,5 +1,6 @@
 //! What releases have saved, and what they have left to delete. It releases nothing itself.
 
+pub mod catalog;
 mod entry;
 mod leftover;
 pub mod purge;

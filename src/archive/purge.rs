@@ -33,14 +33,33 @@ pub struct Keep {
     /// This many of the newest.
     pub spares: usize,
     pub slots: bool,
+    /// Only what was released after this.
+    pub since: Time,
+}
+
+impl Keep {
+    pub fn pool(spares: usize) -> Self {
+        Self { spares, slots: true, since: Time::default() }
+    }
+
+    /// The leftovers that are to go.
+    pub fn surplus(self, store: &Store) -> Result<Vec<Leftover>> {
+        let (mut all, mut spares) = (Leftover::all(store)?, 0);
+        all.retain(|leftover| {
+            spares += usize::from(leftover.is_spare());
+            let is_wanted =
+                if leftover.is_spare() { spares <= self.spares } else { leftover.slot().is_some() && self.slots };
+            !is_wanted || leftover.since < self.since
+        });
+        Ok(all)
+    }
 }
 
 /// Purges every leftover that is not to be kept. Returns why any had to stay.
 pub fn all(repo: &Repo, store: &Store, keep: Keep, wait: bool) -> Result<Vec<Error>> {
-    let (mut kept, mut problems) = (0, Vec::new());
+    let (surplus, mut problems) = (keep.surplus(store)?, Vec::new());
     for leftover in Leftover::all(store)? {
-        let is_kept = (leftover.is_spare() && kept < keep.spares) || (leftover.slot().is_some() && keep.slots);
-        kept += usize::from(is_kept && leftover.is_spare());
+        let is_kept = leftover.is_reusable() && surplus.iter().all(|it| it.id != leftover.id);
         let Some(held) = leftover.hold(store, wait)? else { continue };
         let sealed =
             Entry::read(store, &held.leftover.entry).and_then(|entry| entry.map_or(Ok(()), |it| it.seal(store)));
@@ -61,6 +80,12 @@ pub fn settle(repo: &Repo, store: &Store, entry: &ShortId) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Deletes the leftovers of `entry`, spares included, which cannot outlive it.
+pub fn finish(repo: &Repo, store: &Store, entry: &ShortId) -> Result<()> {
+    let own = Leftover::all(store)?.into_iter().filter(|leftover| leftover.entry == *entry);
+    own.filter_map(|leftover| leftover.hold(store, true).transpose()).try_for_each(|held| delete(held?, repo, store))
 }
 
 fn delete(held: Held, repo: &Repo, store: &Store) -> Result<()> {
@@ -96,7 +121,7 @@ fn save_unaccounted(held: &Held, repo: &Repo, store: &Store) -> Result<()> {
         let trusts_directories = !held.begin_deleting()?;
         for swept in &leftover.swept {
             let guard = Newer { store, leftover, swept, since: leftover.since, trusts_directories };
-            remove::guarded_tree(&leftover.directory.join(&swept.at), &guard)?;
+            remove::guarded_tree(&swept.at.below(&leftover.directory), &guard)?;
         }
     }
     Ok(())
@@ -121,7 +146,7 @@ impl Guard for Newer<'_> {
         let is_repository =
             !self.swept.is_saved && rebuildable::is_repository(children.iter().map(|(name, _)| &name[..]));
         if is_newer || is_repository {
-            let top = self.leftover.directory.join(&self.swept.at);
+            let top = self.swept.at.below(&self.leftover.directory);
             let was: &Path = self.swept.was.as_ref();
             self.store.save_late(&self.leftover.entry, path, &was.join(path.strip_prefix(top).unwrap_or(path)))?;
         }

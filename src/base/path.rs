@@ -89,6 +89,11 @@ impl RelPath {
         if self.is_root() { Self::new(name) } else { Self([&self.0, &b"/"[..], name.as_ref()].concat()) }
     }
 
+    /// Like `root.join(self)`, but the empty path gives `root` without a slash at its end.
+    pub fn below(&self, root: &Path) -> PathBuf {
+        if self.is_root() { root.to_owned() } else { root.join(self) }
+    }
+
     pub fn name(&self) -> &[u8] {
         self.0.rsplit_once_str("/").map_or(&self.0, |(_, name)| name)
     }

@@ -21,7 +21,7 @@ pub fn shell_words(words: &[impl AsRef<str>]) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     match (number, noun) {
         (1, _) => format!("1 {noun}"),
-        (_, "directory" | "entry") => format!("{number} {}ies", noun.trim_end_matches('y')),
+        _ if noun.ends_with("ry") => format!("{number} {}ies", noun.trim_end_matches('y')),
         (_, "process" | "branch") => format!("{number} {noun}es"),
         _ => format!("{number} {noun}s"),
     }

@@ -10,7 +10,7 @@ use crate::{
     base::{Context, RelPath, Result},
     git::{ObjectId, ObjectWriter, Repo},
     os::durable::Unsynced,
-    snapshot::{Bytes, Capture, Content, Snapshot},
+    snapshot::{Capture, Snapshot},
     workdir::{Depth, Found, Scan},
 };
 
@@ -58,11 +58,7 @@ pub fn from_head(repo: &Repo, checkpoint: &Checkpoint, options: &[&str]) -> Resu
 }
 
 fn stored(old: &Snapshot, new: &Snapshot) -> Vec<String> {
-    let in_store = old
-        .files
-        .iter()
-        .chain(&new.files)
-        .filter(|it| matches!(it.content, Content::File { bytes: Bytes::Stored(_), .. }));
+    let in_store = old.files.iter().chain(&new.files).filter(|it| it.stored().is_some());
     let paths: BTreeSet<&RelPath> = in_store.map(|saved| &saved.path).collect();
     let differs = |path: &&RelPath| {
         old.file(path.as_bytes()).map(|it| &it.content) != new.file(path.as_bytes()).map(|it| &it.content)

@@ -15,9 +15,10 @@ use serde::{Deserialize, Serialize};
 pub use timeline::{Selector, Timeline};
 
 use crate::{
-    base::{AbsPath, RelPath, ShortId},
-    git::ObjectId,
+    base::{AbsPath, Digest, RelPath, Result, ShortId},
+    git::{ObjectId, Repo},
     snapshot::{Saved, Snapshot},
+    store::Store,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -80,6 +81,19 @@ pub struct Restoration {
 }
 
 impl Checkpoint {
+    fn files(&self) -> impl Iterator<Item = &Saved> {
+        self.snapshot.files.iter().chain(self.external.iter().flat_map(|external| &external.files))
+    }
+
+    pub fn stored_files(&self) -> impl Iterator<Item = Digest> {
+        self.files().filter_map(Saved::stored)
+    }
+
+    pub fn verify(&self, repo: &Repo, store: &Store, deep: bool) -> Result<()> {
+        repo.tree_of(Some(self.commit))?;
+        self.files().try_for_each(|saved| saved.verify(repo, store, deep))
+    }
+
     pub fn keeping_ref(id: &ShortId) -> String {
         format!("refs/git-wt/checkpoints/{id}")
     }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     allocation::{
         Standing,
-        inspect::{self, Changes, Summary},
+        inspect::{self, Changes, Size, Summary},
     },
     base::{Hint, Reporter, Result, text},
     journal::{Outcome, Session, recover},
@@ -38,6 +38,9 @@ pub struct Args {
     /// Look at no files and no history
     #[arg(long)]
     no_status: bool,
+    /// Also measure the disk use of each, in all and by class of ignored content
+    #[arg(long)]
+    size: bool,
     /// Print lines of key and value, with an empty line after each worktree
     #[arg(long, conflicts_with = "json")]
     porcelain: bool,
@@ -55,9 +58,12 @@ impl Run for Args {
     type Result = Listing;
 
     fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Listing>> {
-        let worktrees = inspect::list(session, !self.no_status)?;
-        for request in recover::interrupted(session)? {
-            let message = format!("`git wt {}` was interrupted", text::shell_words(&request.arguments));
+        let worktrees = inspect::list(session, !self.no_status, self.size)?;
+        for (_, request) in recover::interrupted(session)? {
+            let message = request.map_or_else(
+                |damage| damage.message,
+                |it| format!("`git wt {}` was interrupted", text::shell_words(&it.arguments)),
+            );
             session.reporter.warn(&message, Some(Hint::wt(&["recover"])));
         }
         Ok(Outcome::Done(Listing { worktrees }))
@@ -70,7 +76,8 @@ impl Run for Args {
         if self.porcelain {
             return worktrees.iter().for_each(|worktree| self.print_porcelain(worktree, console));
         }
-        let headings = ["", "NAME", "BRANCH", "OWNER", "STATE", "CHANGES", "TRUNK", "AGE"];
+        let headings =
+            ["", "NAME", "BRANCH", "OWNER", "STATE", "CHANGES", "TRUNK", "AGE", "SIZE", "REBUILDABLE", "PRECIOUS"];
         table::print(console, &headings, worktrees.iter().map(row).collect());
     }
 }
@@ -103,6 +110,7 @@ impl Args {
             ("modified", number(it.changes.map(|it| it.modified))),
             ("untracked", number(it.changes.map(|it| it.untracked))),
             ("conflicted", number(it.changes.map(|it| it.conflicted))),
+            ("size", it.size.map(|it| format!("{} {} {}", it.total, it.rebuildable, it.precious))),
             ("ahead", number(it.ahead)),
             ("behind", number(it.behind)),
             ("merged", (it.merged == Some(true)).then(String::new)),
@@ -118,6 +126,7 @@ impl Args {
 }
 
 fn row(it: &Summary) -> Vec<Cell> {
+    let size = |part: fn(Size) -> u64| it.size.map(|size| text::size(part(size))).unwrap_or_default();
     vec![
         (GREEN, if it.current { "*" } else { "" }.to_owned()),
         (if it.managed { BOLD } else { DIM }, it.name.clone()),
@@ -127,6 +136,9 @@ fn row(it: &Summary) -> Vec<Cell> {
         changes(it),
         trunk(it),
         (DIM, it.created.map(table::age).unwrap_or_default()),
+        (PLAIN, size(|it| it.total)),
+        (GREEN, size(|it| it.rebuildable)),
+        (YELLOW, size(|it| it.precious)),
     ]
 }
 

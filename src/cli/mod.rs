@@ -2,9 +2,13 @@
 
 mod acquire;
 mod adopt;
+mod archive;
 mod bind;
 mod checkpoint;
+mod clean;
 mod console;
+mod doctor;
+mod gc;
 mod guard;
 mod lease;
 mod lifecycle;
@@ -69,7 +73,11 @@ enum Command {
     Log(log::Args),
     Checkpoint(checkpoint::Args),
     Restore(restore::Args),
+    Archive(archive::Args),
+    Clean(clean::Args),
     Pool(pool::Args),
+    Gc(gc::Args),
+    Doctor(doctor::Args),
     Trust(trust::Args),
     #[command(name = crate::archive::purge::COMMAND, hide = true)]
     Purge(recover::Purge),
@@ -110,6 +118,10 @@ pub fn main() -> ExitCode {
         Command::Trust(args) => call.run(args),
         Command::Checkpoint(args) => call.run(args),
         Command::Restore(args) => call.run(args),
+        Command::Archive(args) => call.run(args),
+        Command::Clean(args) => call.run(args),
+        Command::Gc(args) => call.run(args),
+        Command::Doctor(args) => call.run(args),
         Command::Purge(args) => call.run(args),
     }
 }

@@ -90,7 +90,7 @@ impl Run for Args {
 }
 
 fn kept(session: &Session) -> Result<purge::Keep> {
-    Ok(purge::Keep { spares: settings::spares(&session.repo)?, slots: true })
+    Ok(purge::Keep::pool(settings::spares(&session.repo)?))
 }
 
 /// The background work that a release or a checkpoint starts.

@@ -63,6 +63,7 @@ impl Run for Args {
                 keep_branch: self.keep_branch,
                 kill: self.kill,
                 writer: Writer { pid: None, epoch: self.epoch },
+                archive: false,
                 for_pool: false,
             },
         )
@@ -101,4 +102,10 @@ fn report_one(Released { name, branch, branch_deleted, saved, discarded, cached,
         (!discarded.is_empty()).then(|| format!("discarded as rebuildable: {}", text::some_of(discarded))),
     ];
     lines.iter().flatten().for_each(|line| console.note(&format!("  {line}")));
+    for path in &saved.large {
+        let pattern: String =
+            path.chars().flat_map(|c| "*?[\\".contains(c).then_some('\\').into_iter().chain([c])).collect();
+        let setting = Hint::new(&["git", "config", "--add", "wt.disposable", &format!("/{pattern}")]);
+        console.hint(&format!("'{path}' is large; if it can be rebuilt, skip it from now on: {setting}"));
+    }
 }

@@ -15,6 +15,7 @@ use crate::{
 /// A command's arguments, which know how to run and how to show the result to a person.
 pub trait Run {
     type Result: Serialize + JsonSchema;
+    const NEEDS_SOUND_STORE: bool = true;
 
     fn settings(&self) -> Settings {
         Settings::Team
@@ -74,7 +75,9 @@ impl Call {
                 Ok(session) => session,
                 Err(error) => return self.fail(&error, Effect::Unchanged),
             };
-        let settings = if command.settings() == Settings::Team { team::load_or_ask(&session) } else { Ok(()) };
+        let sound = if C::NEEDS_SOUND_STORE { session.store.check() } else { Ok(()) };
+        let settings = sound
+            .and_then(|()| if command.settings() == Settings::Team { team::load_or_ask(&session) } else { Ok(()) });
         let outcome = settings.and_then(|()| command.run(&session, &self.console));
         self.console.end_progress();
         match &outcome {

@@ -12,6 +12,9 @@ use crate::{
     store::Tag,
 };
 
+/// Stands for the root where there is no worktree.
+const NO_ROOT: &str = "/dev/null/worktree";
+
 /// `90`, `30s`, `5m`, `1h30m`, `2d`.
 pub fn duration(text: &str) -> Result<Duration, String> {
     let text = text.trim().to_ascii_lowercase();
@@ -38,8 +41,16 @@ pub fn tag(text: &str) -> Result<Tag, String> {
 
 /// Paths as git takes them: from the current directory if that is in a worktree, and after `:/` from the root.
 pub fn paths_in_worktree(repo: &Repo, paths: &[PathBuf]) -> Result<Vec<RelPath>> {
-    let root = repo.location.work_dir.clone().unwrap_or_else(|| PathBuf::from("/worktree"));
+    let root = repo.location.work_dir.clone().unwrap_or_else(|| PathBuf::from(NO_ROOT));
     let here = fs::real_path(Path::new(".")).ok().filter(|here| here.starts_with(&root)).unwrap_or(root.clone());
+    resolve_all(paths, &root, &here)
+}
+
+pub fn paths_from_root(paths: &[PathBuf]) -> Result<Vec<RelPath>> {
+    resolve_all(paths, Path::new(NO_ROOT), Path::new(NO_ROOT))
+}
+
+fn resolve_all(paths: &[PathBuf], root: &Path, here: &Path) -> Result<Vec<RelPath>> {
     let resolve = |path: &PathBuf| {
         let bytes = path.as_os_str().as_encoded_bytes();
         let refuse = |why: &str| Error::refused("invalid-path", format!("'{}' {why}", path.display()));
@@ -47,8 +58,8 @@ pub fn paths_in_worktree(repo: &Repo, paths: &[PathBuf]) -> Result<Vec<RelPath>>
             return Err(refuse("is not a file or a directory; patterns are not supported"));
         }
         let full = fs::normalize(&bytes.strip_prefix(b":/").map_or(here.join(path), |rest| root.join(fs::name(rest))));
-        let full = if full.starts_with(&root) { full } else { fs::real_path(&full)? };
-        let inside = full.strip_prefix(&root).map_err(|_| refuse("is outside the worktree"))?;
+        let full = if full.starts_with(root) { full } else { fs::real_path(&full)? };
+        let inside = full.strip_prefix(root).map_err(|_| refuse("is outside the worktree"))?;
         Ok(RelPath::new(inside.as_os_str().as_encoded_bytes()))
     };
     paths.iter().map(resolve).collect()

@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 
 use super::{Location, ObjectId};
 use crate::{
-    base::{Context, Result, ShortId},
+    base::{Context, Digest, Result, ShortId},
     os::{Stat, durable::Unsynced, fs},
 };
 
@@ -35,7 +35,9 @@ pub struct PackWriter {
 
 impl PackWriter {
     pub fn new(directory: &Path, hash: gix_hash::Kind, permissions: u32) -> Self {
-        let stem = directory.join(format!("{PREFIX}{}", ShortId::random()));
+        // git's gc only ever deletes a pack whose name ends in as many digits as an id has.
+        let digits = Digest::of(ShortId::random().as_str()).to_string();
+        let stem = directory.join(format!("{PREFIX}{}", &digits[..hash.len_in_hex()]));
         Self { stem, hash, permissions, file: None, length: header::SIZE as u64, objects: BTreeMap::new() }
     }
 

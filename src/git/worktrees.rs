@@ -176,11 +176,11 @@ impl Repo {
         Ok(None)
     }
 
-    /// Every object that only this worktree's admin directory may be keeping alive.
+    /// The objects that this worktree's admin directory keeps alive by more than a reflog.
     pub fn objects_held_by_admin(&self) -> Result<Vec<ObjectId>> {
         let git_dir = &self.location.git_dir;
-        let mut ids = self.reflog("HEAD")?;
-        for name in ["HEAD", "ORIG_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "MERGE_AUTOSTASH"] {
+        let mut ids = Vec::new();
+        for name in ["HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "MERGE_AUTOSTASH"] {
             ids.extend(self.find_ref(name)?);
         }
         if self.uses_reftable()? || !fs::names(&git_dir.join("refs"))?.is_empty() {

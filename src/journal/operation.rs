@@ -148,6 +148,14 @@ impl<'a> Operation<'a> {
         Ok(path)
     }
 
+    /// Completes, with its document, a directory in the scratch that a step will move into the store.
+    pub fn stage_directory(&mut self, directory: &Path, name: &str, value: &impl serde::Serialize) -> Result<()> {
+        fs::create_directories(directory)?;
+        document::write_new(&directory.join(name), value)?;
+        [directory, &directory.join(name)].into_iter().try_for_each(|path| self.session.store.share(path))?;
+        self.unsynced.tree(directory)
+    }
+
     /// Journals `plan` and applies it.
     pub fn apply(&mut self, plan: Plan) -> Result<()> {
         interrupt::check()?;

@@ -138,15 +138,22 @@ pub fn require_settled(session: &Session, claims: &[super::Claim]) -> Result<()>
     Ok(())
 }
 
-/// The requests of the operations that have died, for a command that only reads.
-pub fn interrupted(session: &Session) -> Result<Vec<Request>> {
+/// The directory and the request of each operation that has died, for a command that only reads.
+pub fn interrupted(session: &Session) -> Result<Vec<(std::path::PathBuf, Result<Request>)>> {
     let mut requests = Vec::new();
     for unsettled in Unsettled::all(&session.store)? {
         if !unsettled.is_alive()? && fs::exists(&unsettled.directory)? {
-            requests.extend(unsettled.history.ok().flatten().map(|history| history.begin.request));
+            requests.extend(
+                unsettled.history.transpose().map(|history| (unsettled.directory, history.map(|it| it.begin.request))),
+            );
         }
     }
     Ok(requests)
+}
+
+/// Whether any operation, dead or alive, has begun and not ended.
+pub fn any_unsettled(session: &Session) -> Result<bool> {
+    Ok(Unsettled::all(&session.store)?.iter().any(|unsettled| !matches!(unsettled.history, Ok(None))))
 }
 
 /// Removes the directory of an operation that died before its first line.

@@ -50,7 +50,7 @@ impl<'a> Session<'a> {
     /// Opens the repository of the current directory.
     pub fn open(reporter: &'a dyn Reporter, mode: Mode, needs_settings: bool) -> Result<Self> {
         let repo = Repo::discover(needs_settings)?;
-        let store = Store::open(&repo.location)?;
+        let store = Store::at(&repo.location);
         Ok(Self {
             repo,
             store,
@@ -109,8 +109,13 @@ impl<'a> Session<'a> {
         self.undoes.get_or_init(|| operation.clone());
     }
 
-    pub(super) fn forget_expectations(&self) {
+    pub fn forget_expectations(&self) {
         self.has_committed.set(true);
+    }
+
+    /// For a command that frees space, and must be able to on a full disk.
+    pub fn make_room(&self) -> Result<()> {
+        if self.mode.dry_run { Ok(()) } else { self.store.spend_reserve() }
     }
 
     pub fn effect(&self) -> Effect {

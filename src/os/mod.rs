@@ -12,6 +12,7 @@ pub mod process;
 pub mod remove;
 pub mod signals;
 mod stat;
+pub mod usage;
 pub mod users;
 
 pub use stat::{FileKind, Identity, Stamp, Stat, Time};

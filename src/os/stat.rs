@@ -82,6 +82,8 @@ pub struct Stat {
     pub kind: FileKind,
     pub permissions: u32,
     pub size: u64,
+    /// The bytes that it takes on disk.
+    pub allocated: u64,
     pub links: u64,
     pub device: u64,
     pub inode: u64,
@@ -127,6 +129,7 @@ impl From<rustix::fs::Stat> for Stat {
             kind: FileKind::of(FileType::from_raw_mode(raw.st_mode)).unwrap_or(FileKind::Special),
             permissions: raw.st_mode as u32 & 0o7777,
             size: raw.st_size as u64,
+            allocated: raw.st_blocks as u64 * 512,
             links: raw.st_nlink as u64,
             device: raw.st_dev as u64,
             inode: raw.st_ino as u64,

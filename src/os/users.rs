@@ -22,6 +22,13 @@ pub struct User {
     pub is_idle: bool,
 }
 
+impl User {
+    /// The same process, if it also points into `inner`.
+    pub fn within(&self, inner: &Path) -> Option<Self> {
+        Inspector::new(inner).how(self.process.pid).map(|how| Self { how, ..self.clone() })
+    }
+}
+
 impl fmt::Display for User {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let how = match self.how {

@@ -66,7 +66,15 @@ impl Capture<'_, '_> {
             self.objects.repo.note_loose_object(staged.id, self.unsynced)?;
         }
         let (head, staged) = (scan.head.clone(), scan.staged.clone());
-        Ok(Snapshot { taken: scan.started, head, tree: scan.tree, staged, files, rules: scan.conversions.digest })
+        Ok(Snapshot {
+            taken: scan.started,
+            head,
+            tree: scan.tree,
+            staged,
+            files,
+            rules: scan.conversions.digest,
+            line_ends: scan.conversions.line_ends,
+        })
     }
 
     /// Saves into the file store what lies below `root`, which is no worktree. `before` is from the previous snapshot.

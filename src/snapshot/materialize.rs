@@ -31,7 +31,13 @@ impl Snapshot {
         }
         let is_written = |&at: &usize| wanted(index.path_at(at)) && self.is_checked_out(index, at);
         let positions: Vec<usize> = (0..index.entries().len()).filter(is_written).collect();
-        let conversions = Conversions::load(repo, checkout.root, index, self.files.iter().map(|saved| &saved.path))?;
+        let conversions = Conversions::load_with(
+            self.line_ends,
+            repo,
+            checkout.root,
+            index,
+            self.files.iter().map(|saved| &saved.path),
+        )?;
         checkout.write(index, &positions, &conversions)
     }
 

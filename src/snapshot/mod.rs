@@ -13,13 +13,14 @@ pub use capture::Capture;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    base::{AbsPath, Context, Digest, RelPath, Result},
+    base::{AbsPath, Context, Digest, Error, RelPath, Result},
     git::{
         Head, ObjectId, Repo,
         index::{Change, Index},
     },
     os::{FileKind, Stamp, Stat, Time, copy},
     store::Store,
+    workdir::LineEnds,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -33,6 +34,7 @@ pub struct Snapshot {
     pub files: Vec<Saved>,
     /// The digest of the conversion rules under which all other files were what a checkout gives.
     pub rules: Option<Digest>,
+    pub line_ends: LineEnds,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -73,6 +75,15 @@ impl Snapshot {
         Ok(Index::of_tree(repo, self.tree, previous)?.with_changes(&self.staged))
     }
 
+    pub fn stored_files(&self) -> impl Iterator<Item = Digest> {
+        self.files.iter().filter_map(Saved::stored)
+    }
+
+    /// Fails if any of its content is missing or, with `deep`, is not what was saved.
+    pub fn verify(&self, repo: &Repo, store: &Store, deep: bool) -> Result<()> {
+        self.files.iter().try_for_each(|saved| saved.verify(repo, store, deep))
+    }
+
     /// Whether what is at `path` now is what `saved` holds, and the saved copy is still there.
     pub fn holds(&self, repo: &Repo, store: &Store, saved: &Saved, path: &Path, stat: &Stat) -> Result<bool> {
         let is_untouched = saved.is_untouched(stat, self.taken);
@@ -95,6 +106,24 @@ impl Snapshot {
 }
 
 impl Saved {
+    pub fn stored(&self) -> Option<Digest> {
+        if let Content::File { bytes: Bytes::Stored(digest), .. } = self.content { Some(digest) } else { None }
+    }
+
+    pub fn verify(&self, repo: &Repo, store: &Store, deep: bool) -> Result<()> {
+        let checked = match self.content {
+            Content::File { bytes: Bytes::Stored(digest), .. } if deep => store.verify_file(digest),
+            Content::File { bytes: Bytes::Stored(digest), .. } => Stat::required(store.file_path(digest)).map(drop),
+            // zlib's checksum finds a flipped byte.
+            Content::File { bytes: Bytes::Blob(id), .. } if deep => repo.with_blob(id, |_| ()),
+            Content::File { bytes: Bytes::Blob(id), .. } => repo.blob_size(id).map(drop),
+            _ => Ok(()),
+        };
+        checked.map_err(|why| {
+            Error::fatal("damaged-state", format!("the saved copy of '{}' is damaged: {why}", self.path))
+        })
+    }
+
     /// In a list that is sorted by path.
     pub fn find<'a>(files: &'a [Self], path: &[u8]) -> Option<&'a Self> {
         files.binary_search_by(|saved| saved.path.as_bytes().cmp(path)).ok().map(|at| &files[at])

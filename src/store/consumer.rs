@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Area, Store, Tag, document};
 use crate::{
     base::{Digest, Error, Result},
-    os::durable,
+    os::{durable, fs},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -23,6 +23,16 @@ impl Store {
 
     pub fn acknowledged(&self, name: &Tag) -> Result<u64> {
         Ok(document::read::<Consumer>(&self.consumer_path(name))?.map_or(0, |consumer| consumer.acknowledged))
+    }
+
+    /// How far the consumer that is furthest behind has got.
+    pub fn acknowledged_by_all(&self) -> Result<u64> {
+        let area = self.area(Area::Consumers);
+        let consumers =
+            fs::names(&area)?.into_iter().filter_map(|name| document::read::<Consumer>(&area.join(name)).transpose());
+        consumers
+            .map(|consumer| Ok(consumer?.acknowledged))
+            .try_fold(u64::MAX, |least, seq: Result<u64>| Ok(least.min(seq?)))
     }
 
     /// Acknowledges every event up to `seq`, and says whether that is news. It never goes back.

@@ -52,12 +52,18 @@ impl Receipt {
     }
 }
 
-/// What `undo` does to reverse an operation.
+/// What `undo` restores to reverse an operation.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reversal {
-    RestoreEntries(Vec<ShortId>),
-    RestoreCheckpoint { timeline: ShortId, safety: ShortId },
+    /// From these archive entries.
+    Worktrees(Vec<ShortId>),
+    /// Of a clean.
+    Files(Vec<ShortId>),
+    Checkpoint {
+        timeline: ShortId,
+        safety: ShortId,
+    },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -111,6 +117,22 @@ impl Store {
     /// Whether `operation`, which began after event `seq`, is in the log.
     pub fn has_logged(&self, operation: &ShortId, seq: u64) -> Result<bool> {
         Ok(self.events()?.flatten().take_while(|event| event.seq > seq).any(|event| event.operation == *operation))
+    }
+
+    /// Drops the events at its start that are no later than `through` and older than `age`. Returns how many.
+    pub fn compact_log(&self, _held: &Lock, through: u64, age: std::time::Duration) -> Result<usize> {
+        let (path, now) = (self.log_path(), Timestamp::now());
+        let text = fs::read_no_follow(&path)?.unwrap_or_default();
+        let is_old =
+            |event: Event| event.seq <= through && now.duration_since(event.time).as_secs() >= age.as_secs() as i64;
+        let old: Vec<&[u8]> =
+            text.lines_with_terminator().take_while(|line| document::decode(&path, line).is_ok_and(is_old)).collect();
+        if !old.is_empty() {
+            durable::replace(&path, &path.with_extension("new"), &text[old.iter().map(|line| line.len()).sum()..])?;
+            self.share(&path)?;
+            durable::sync(&self.root)?;
+        }
+        Ok(old.len())
     }
 
     /// Appends an event durably.

@@ -11,6 +11,7 @@ mod lock;
 pub mod log;
 mod name;
 mod record;
+mod reserve;
 mod scope;
 
 use std::path::{Path, PathBuf};
@@ -83,13 +84,17 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn open(location: &Location) -> Result<Self> {
-        let store = Self { root: location.common_dir.join("git-wt"), location: location.clone() };
-        for directory in [store.root.clone()].into_iter().chain(Area::ALL.map(|area| store.area(area))) {
-            refuse_unless_directory(&directory)?;
-        }
-        store.repository_id()?;
-        Ok(store)
+    pub fn at(location: &Location) -> Self {
+        Self { root: location.common_dir.join("git-wt"), location: location.clone() }
+    }
+
+    /// Fails if it is of a newer format, or has a symlink for one of its directories.
+    pub fn check(&self) -> Result<()> {
+        [self.root.clone()]
+            .into_iter()
+            .chain(Area::ALL.map(|area| self.area(area)))
+            .try_for_each(|it| refuse_unless_directory(&it))?;
+        self.repository_id().map(drop)
     }
 
     pub fn exists(&self) -> Result<bool> {
@@ -103,6 +108,7 @@ impl Store {
 
     pub fn create(&self) -> Result<()> {
         if self.exists()? && Area::ALL.iter().all(|&area| self.area(area).is_dir()) {
+            self.fill_reserve();
             return Ok(());
         }
         fs::create_directories(&self.root)?;
@@ -117,6 +123,7 @@ impl Store {
             durable::replace(&self.identity_path(), &self.root.join("identity.new"), identity.as_bytes())?;
             self.share(&self.identity_path())?;
         }
+        self.fill_reserve();
         durable::sync(&self.root)?;
         durable::sync(&self.location.common_dir)
     }

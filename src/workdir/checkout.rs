@@ -20,6 +20,7 @@ use crate::{
         Location, ObjectId, Repo,
         blobs::{Packs, Reader},
         index::{EntryExt, Index},
+        run::Git,
     },
     os::{Stat, dir::Dir, fs, interrupt},
 };
@@ -46,12 +47,12 @@ pub fn with_git(location: &Location, commit: ObjectId) -> Result<()> {
 pub fn export<'a>(location: &Location, paths: impl Iterator<Item = &'a [u8]>, directory: &Path) -> Result<()> {
     let mut prefix = OsString::from("--prefix=");
     prefix.push(directory.join(""));
-    checkout_index(location, paths).args(["--ignore-skip-worktree-bits"]).args([prefix]).run().map(drop)
+    checkout_index(location.git(), paths).args(["--ignore-skip-worktree-bits"]).args([prefix]).run().map(drop)
 }
 
-fn checkout_index<'a>(location: &Location, paths: impl Iterator<Item = &'a [u8]>) -> crate::git::run::Git {
+fn checkout_index<'a>(git: Git, paths: impl Iterator<Item = &'a [u8]>) -> Git {
     let settings = ["-c", "core.fsmonitor=false", "-c", "core.splitIndex=false"];
-    location.git().args(settings).args(["checkout-index", "--force", "-z", "--stdin"]).input(paths, 0)
+    git.args(settings).args(["checkout-index", "--force", "-z", "--stdin"]).input(paths, 0)
 }
 
 pub struct Checkout<'a> {
@@ -76,7 +77,10 @@ impl Checkout<'_> {
         for_git.sort_unstable();
         if !for_git.is_empty() {
             let location = location.sibling(&location.git_dir, Some(root))?;
-            let git = checkout_index(&location, for_git.iter().map(|&position| index.path_at(position)));
+            let git = checkout_index(
+                location.git().args(conversions.line_ends.as_git_arguments()),
+                for_git.iter().map(|&position| index.path_at(position)),
+            );
             git.env("GIT_INDEX_FILE", index_path).arg("-u").run()?;
         }
         Ok(())

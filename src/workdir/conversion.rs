@@ -8,12 +8,13 @@ use gix_attributes::{
     search::{MetadataCollection, Outcome},
 };
 use gix_glob::pattern::Case;
+use serde::{Deserialize, Serialize};
 
 use super::ignore::case_of;
 use crate::{
     base::{Context, Digest, RelPath, Result},
     git::{
-        Repo,
+        Config, Repo,
         index::{EntryExt, Index},
     },
     os::{FileKind, Stat, fs},
@@ -39,13 +40,38 @@ impl Conversion {
     }
 }
 
+/// What `core.autocrlf` and `core.eol` come to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LineEnds {
+    /// Whether every file is a candidate.
+    automatic: bool,
+    native_crlf: bool,
+}
+
+impl LineEnds {
+    fn of(config: &Config) -> Result<Self> {
+        let is = |key: &str, value: &str| config.string(key).is_some_and(|it| it.eq_ignore_ascii_case(value));
+        let input = is("core.autocrlf", "input");
+        let autocrlf = !input && config.flag("core.autocrlf", false)?;
+        Ok(Self { automatic: input || autocrlf, native_crlf: autocrlf || (is("core.eol", "crlf") && !input) })
+    }
+
+    /// The arguments that make git follow them.
+    pub fn as_git_arguments(self) -> [&'static str; 4] {
+        let autocrlf = match (self.automatic, self.native_crlf) {
+            (true, true) => "core.autocrlf=true",
+            (true, false) => "core.autocrlf=input",
+            (false, _) => "core.autocrlf=false",
+        };
+        ["-c", autocrlf, "-c", if self.native_crlf { "core.eol=crlf" } else { "core.eol=lf" }]
+    }
+}
+
 pub struct Conversions {
     search: Search,
     names: MetadataCollection,
     case: Case,
-    /// Whether `core.autocrlf` makes every file a candidate.
-    automatic: bool,
-    native_crlf: bool,
+    pub line_ends: LineEnds,
     /// Attributes come from a tree that we do not read, so only git can tell.
     elsewhere: bool,
     pub has_filters: bool,
@@ -61,11 +87,19 @@ impl Conversions {
         index: &Index,
         others: impl Iterator<Item = &'a RelPath>,
     ) -> Result<Self> {
+        Self::load_with(LineEnds::of(repo.config()?)?, repo, root, index, others)
+    }
+
+    /// With the settings for line ends as they were at another time.
+    pub fn load_with<'a>(
+        line_ends: LineEnds,
+        repo: &Repo,
+        root: &Path,
+        index: &Index,
+        others: impl Iterator<Item = &'a RelPath>,
+    ) -> Result<Self> {
         let config = repo.config()?;
-        let input = config.string("core.autocrlf").is_some_and(|value| value.eq_ignore_ascii_case("input"));
-        let autocrlf = !input && config.flag("core.autocrlf", false)?;
-        let eol_crlf = config.string("core.eol").is_some_and(|value| value.eq_ignore_ascii_case("crlf"));
-        let (automatic, native_crlf) = (input || autocrlf, autocrlf || (eol_crlf && !input));
+        let LineEnds { automatic, native_crlf } = line_ends;
         let elsewhere = config.string("attr.tree").is_some() || std::env::var_os("GIT_ATTR_SOURCE").is_some();
 
         let sources = sources(repo, root, index, others)?;
@@ -82,16 +116,7 @@ impl Conversions {
         let converts = automatic || elsewhere || sources.iter().any(|(_, text)| turns_on_conversion(text));
         let has_filters = elsewhere || sources.iter().any(|(_, text)| text.contains_str("filter="));
         let digest = converts.then(|| Digest::of_parts(parts));
-        Ok(Self {
-            search,
-            names,
-            case: case_of(&repo.location)?,
-            automatic,
-            native_crlf,
-            elsewhere,
-            has_filters,
-            digest,
-        })
+        Ok(Self { search, names, case: case_of(&repo.location)?, line_ends, elsewhere, has_filters, digest })
     }
 
     /// For rules that cannot be known, so that no file is taken to be what its blob is.
@@ -121,9 +146,9 @@ impl Conversions {
             Conversion::Filter
         } else if ident.is_set() || encoding.as_bstr().is_some() {
             Conversion::Other
-        } else if text.is_unset() || (text.is_unspecified() && eol.as_bstr().is_none() && !self.automatic) {
+        } else if text.is_unset() || (text.is_unspecified() && eol.as_bstr().is_none() && !self.line_ends.automatic) {
             Conversion::None
-        } else if is(&eol, "crlf") || (self.native_crlf && !is(&eol, "lf")) {
+        } else if is(&eol, "crlf") || (self.line_ends.native_crlf && !is(&eol, "lf")) {
             Conversion::Other
         } else {
             Conversion::ToLf

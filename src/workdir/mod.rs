@@ -15,7 +15,7 @@ mod untracked;
 
 pub use baseline::Baseline;
 pub use compare::Difference;
-pub use conversion::{Conversion, Conversions};
+pub use conversion::{Conversion, Conversions, LineEnds};
 pub use listings::Listings;
 pub use scan::{Depth, Scan, Status};
 
@@ -36,7 +36,7 @@ pub struct Found {
 impl Found {
     /// What is at `path` below `root`, and then everything in it. No link is followed.
     pub fn all_at(root: &Path, path: &RelPath) -> Result<Vec<Self>> {
-        let Some(stat) = Stat::of(root.join(path))? else { return Ok(Vec::new()) };
+        let Some(stat) = Stat::of(path.below(root))? else { return Ok(Vec::new()) };
         let mut all = vec![Self { path: path.clone(), stat }];
         if stat.is_directory() {
             for name in fs::names(&root.join(path))? {

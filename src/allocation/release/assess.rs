@@ -79,6 +79,12 @@ impl<'a> Assessment<'a> {
         self.firm.iter().chain(self.forceable.iter().filter(move |_| !force))
     }
 
+    pub(super) fn blockers_of(&self, request: &Request) -> impl Iterator<Item = &Blocker> {
+        const WORK: [&str; 3] = ["uncommitted-changes", "untracked-files", "operation-in-progress"];
+        let is_archived = request.archive;
+        self.blockers(request.force).filter(move |blocker| !is_archived || !WORK.contains(&blocker.code))
+    }
+
     fn check_place(&mut self, session: &Session, registration: &Registration, holdings: &Holdings) -> Result<()> {
         let (name, path) = (&self.worktree.name, &registration.path);
         if registration.is_main {

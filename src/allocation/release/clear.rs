@@ -11,7 +11,7 @@ use crate::{
     os::{
         child,
         process::{Process, Status},
-        signals,
+        signals, users,
     },
 };
 
@@ -22,7 +22,7 @@ pub fn first_look<'a>(session: &Session, request: &Request, targets: &'a [Target
         (request.kill && assess::PROCESSES.contains(&blocker.code))
             || (blocker.code == assess::IN_USE && has_teardown(session, it))
     };
-    if assessments.iter().any(|it| it.blockers(request.force).any(|blocker| !may_go(it, blocker))) {
+    if assessments.iter().any(|it| it.blockers_of(request).any(|blocker| !may_go(it, blocker))) {
         refuse_if_blocked(session, request, &assessments)?;
     }
     Ok(assessments)
@@ -54,6 +54,16 @@ pub fn clear<'a>(
     Ok(assessments)
 }
 
+/// Saving can take long, and an archive passes over no process that has come meanwhile.
+pub fn require_still_unused(assessments: &[Assessment]) -> Result<()> {
+    for Assessment { worktree, .. } in assessments {
+        if let Some(user) = users::at_work_in(&worktree.path).first() {
+            return Err(Error::busy(assess::IN_USE, format!("'{}' is in use by {user}", worktree.name)));
+        }
+    }
+    Ok(())
+}
+
 pub fn has_teardown(session: &Session, assessment: &Assessment) -> bool {
     assessment.worktree.record.is_some()
         && assessment.found.as_ref().is_some_and(|found| found.is_present)
@@ -65,10 +75,11 @@ fn assess<'a>(session: &Session, request: &Request, targets: &'a [Target]) -> Re
 }
 
 fn refuse_if_blocked(session: &Session, request: &Request, assessments: &[Assessment]) -> Result<()> {
-    let blocked: Vec<_> = assessments.iter().filter(|it| it.blockers(request.force).next().is_some()).collect();
-    let blockers: Vec<Blocker> = blocked.iter().flat_map(|it| it.blockers(request.force)).cloned().collect();
+    let blocked: Vec<_> = assessments.iter().filter(|it| it.blockers_of(request).next().is_some()).collect();
+    let blockers: Vec<Blocker> = blocked.iter().flat_map(|it| it.blockers_of(request)).cloned().collect();
     let details: Vec<String> = blockers.iter().map(|blocker| blocker.message.clone()).collect();
-    let may_ask = !session.mode.dry_run && blockers.iter().all(|blocker| blocker.code == assess::IN_USE);
+    let may_ask =
+        !request.archive && !session.mode.dry_run && blockers.iter().all(|blocker| blocker.code == assess::IN_USE);
     if blockers.is_empty() || (may_ask && session.reporter.confirm(&details, "Release it anyway?")) {
         return Ok(());
     }

@@ -13,6 +13,8 @@ use crate::{
 pub struct Commits {
     /// The fewest commits that reach all that this worktree has and trunk has not.
     pub tips: Vec<ObjectId>,
+    /// Those of its commits that more than a reflog holds.
+    pub anchored: Vec<ObjectId>,
     /// How many of those commits the checked-out branch does not hold either.
     pub unheld: usize,
     /// The branch that we created, if it never changed or is proven merged.
@@ -30,7 +32,8 @@ impl Commits {
         head: &Head,
         is_mid_command: bool,
     ) -> Result<Self> {
-        let mut held = repo.objects_held_by_admin()?;
+        let mut anchored = repo.objects_held_by_admin()?;
+        let mut held = [repo.reflog("HEAD")?, Vec::from_iter(repo.find_ref("ORIG_HEAD")?)].concat();
         let mut retirable = None;
         if let Some((branch, created_at)) = record.and_then(|it| it.branch.as_ref().zip(it.branch_created_at))
             && let Some(tip) = repo.branch_tip(branch)?
@@ -38,9 +41,13 @@ impl Commits {
             && trunk.as_ref().is_none_or(|trunk| trunk.branch != *branch)
             && (tip == created_at || trunk.as_ref().map_or(Ok(false), |trunk| trunk.has_merged(repo, tip))?)
         {
-            held.extend(repo.reflog(&branch.full_name())?.into_iter().chain([tip]));
+            held.extend(repo.reflog(&branch.full_name())?);
+            anchored.push(tip);
             retirable = Some(RetiredBranch { branch: branch.clone(), tip, settings: repo.branch_settings(branch)? });
         }
+        anchored = anchored.into_iter().filter_map(|id| repo.peel_to_commit(id)).collect();
+        anchored.dedup();
+        held.extend(&anchored);
         held.sort();
         held.dedup();
         let held: Vec<ObjectId> = held.into_iter().filter_map(|id| repo.peel_to_commit(id)).collect();
@@ -58,7 +65,7 @@ impl Commits {
         recent.extend(unmerged);
         recent.sort();
         recent.dedup();
-        Ok(Self { tips, unheld, retirable, recent })
+        Ok(Self { tips, anchored, unheld, retirable, recent })
     }
 
     /// git does not sync its commits. These must be durable before the files that they came from go.

@@ -30,6 +30,8 @@ pub struct Request {
     pub selectors: Vec<String>,
     pub force: bool,
     pub keep_branch: bool,
+    /// Put them away: save unfinished work as `force` does, but pass over no process, and keep no spare.
+    pub archive: bool,
     /// End the processes that are in the way.
     pub kill: bool,
     pub writer: Writer,
@@ -64,6 +66,8 @@ pub struct Saved {
     /// The number of paths with staged, unstaged or untracked work.
     pub uncommitted: usize,
     pub ignored: Vec<String>,
+    /// Those of the ignored paths that are large enough to think about.
+    pub large: Vec<String>,
     /// The number of commits that neither trunk nor its branch holds.
     pub commits: usize,
     pub in_progress: Option<&'static str>,
@@ -144,7 +148,10 @@ fn carry_out(
         return Ok(Vec::new());
     }
     let session = operation.session;
-    let mut plan = Plan::new(Receipt::of("released", targets.iter().map(|target| target.worktree.name.clone())));
+    let mut plan = Plan::new(Receipt::of(
+        if request.archive { "archived" } else { "released" },
+        targets.iter().map(|target| target.worktree.name.clone()),
+    ));
     let spares = Leftover::all(&session.store)?.iter().filter(|leftover| leftover.is_spare()).count();
     let room = settings::spares(&session.repo)?.saturating_sub(spares);
     let mut saving = save::Saving { operation, request, plan: &mut plan, room_for_spares: room, needs_purge: false };
@@ -155,9 +162,11 @@ fn carry_out(
     *needs_purge = saving.needs_purge;
     let restorable =
         released.iter().zip(assessments).filter(|(_, it)| it.found.is_some()).map(|(it, _)| it.entry.clone());
-    plan.receipt.reversal = Some(restorable.collect::<Vec<_>>())
-        .filter(|it| !it.is_empty() && !request.for_pool)
-        .map(Reversal::RestoreEntries);
+    plan.receipt.reversal =
+        Some(restorable.collect::<Vec<_>>()).filter(|it| !it.is_empty() && !request.for_pool).map(Reversal::Worktrees);
+    if request.archive {
+        clear::require_still_unused(assessments)?;
+    }
     operation.apply(plan)?;
 
     let repo = session.repo.location.common().open()?;

@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
-
 use super::{
     Released, Request, Saved,
     assess::{Assessment, Holdings},
@@ -17,10 +15,10 @@ use crate::{
     base::{RelPath, Result, ShortId},
     git::{ObjectWriter, admin::Links},
     journal::{Operation, Plan, Step, hidden_beside},
-    os::{FileKind, Identity, Stat, copy, fs, process::Boot},
+    os::{FileKind, Identity, Stat, copy, fs, process::Boot, usage},
     settings,
     snapshot::Capture,
-    store::{Area, Marker, document},
+    store::Marker,
     workdir::{
         Found, Listings,
         checkout::LARGE_FILE,
@@ -48,30 +46,25 @@ struct Draft {
     swept: Vec<Swept>,
     /// What stays in a warm slot.
     cached: Vec<String>,
+    large: Vec<String>,
 }
 
 impl Saving<'_, '_> {
     pub fn add(&mut self, assessment: &Assessment, selector: Option<&str>) -> Result<Released> {
         let (session, worktree, found) = (self.operation.session, assessment.worktree, assessment.found.as_ref());
-        let id = ShortId::random();
         let entry = Entry {
-            id: id.clone(),
-            operation: self.operation.id.clone(),
-            created: Timestamp::now(),
-            owner: session.owner()?.clone(),
-            name: worktree.name.clone(),
-            path: worktree.path.clone().into(),
             git_dir: worktree.git_dir().map(Into::into),
             record: worktree.record.clone(),
-            snapshot: None,
-            moved: Vec::new(),
-            kept: None,
+            anchored: found.map(|found| found.commits.anchored.clone()).unwrap_or_default(),
+            in_progress: found.and_then(|found| found.in_progress).map(str::to_owned),
             retired: found.and_then(|found| found.commits.retirable.clone()).filter(|_| !self.request.keep_branch),
-            restored_by: None,
+            ..Entry::new(&self.operation.id, session.owner()?, &worktree.name, &worktree.path)
         };
+        let id = entry.id.clone();
         let (staged, home) = (self.operation.scratch()?.join(id.as_str()), Entry::directory(&session.store, &id)?);
         fs::create_directories(&staged)?;
-        let mut draft = Draft { entry, staged, home, steps: Vec::new(), swept: Vec::new(), cached: Vec::new() };
+        let mut draft =
+            Draft { entry, staged, home, steps: Vec::new(), swept: Vec::new(), cached: Vec::new(), large: Vec::new() };
         if let Some(found) = found {
             let mut objects = self.operation.objects(&found.repo)?;
             self.save_files(found, &mut draft, &mut objects)?;
@@ -82,7 +75,7 @@ impl Saving<'_, '_> {
                 self.set_aside(found, &mut draft)?;
             }
         }
-        self.stage(&draft.staged, Entry::DOCUMENT, &draft.entry)?;
+        self.operation.stage_directory(&draft.staged, Entry::DOCUMENT, &draft.entry)?;
         self.plan.reversible.push(Step::moving(&draft.staged, &draft.home)?);
         self.plan.reversible.append(&mut draft.steps);
         self.close_record(worktree, selector, &draft)?;
@@ -95,7 +88,7 @@ impl Saving<'_, '_> {
             entry: id,
             branch_deleted: retired.is_some(),
             branch: retired.map(|retired| retired.branch).or(checked_out),
-            saved: found.map(summary).unwrap_or_default(),
+            saved: Saved { large: draft.large, ..found.map(summary).unwrap_or_default() },
             discarded: found
                 .iter()
                 .flat_map(|it| &it.classes.rebuildable)
@@ -113,6 +106,7 @@ impl Saving<'_, '_> {
         let can_rename = |it: &Found| found.mounts.can_rename(&scan.root.join(&it.path), &draft.staged);
         let (mut whole, mut files): (Vec<&Found>, Vec<Found>) = Default::default();
         for precious in &found.classes.precious {
+            draft.large.extend(usage::is_large(&scan.root.join(&precious.path)).then(|| precious.to_string()));
             let is_ours_alone = precious.stat.kind == FileKind::File && precious.stat.links == 1 && is_unwatched;
             if precious.stat.is_directory()
                 || (is_ours_alone && precious.stat.size >= LARGE_FILE && can_rename(precious)?)
@@ -242,7 +236,8 @@ impl Saving<'_, '_> {
     /// A directory that a process still works in, or that cannot be emptied by renaming, serves no other task.
     fn fate(&self, found: &Holdings, draft: &Draft) -> Result<Fate> {
         let root = &found.scan.root;
-        let mut is_reusable = draft.swept.is_empty()
+        let mut is_reusable = !self.request.archive
+            && draft.swept.is_empty()
             && found.users.iter().all(|user| user.is_idle)
             && fs::parent(root) == settings::root(&self.operation.session.repo)?;
         for (rebuildable, _) in &found.classes.rebuildable {
@@ -257,9 +252,7 @@ impl Saving<'_, '_> {
     }
 
     fn add_leftover(&mut self, leftover: &Leftover, checkout: Option<&Holdings>) -> Result<()> {
-        let staged = self.operation.scratch()?.join(format!("{}.leftover", leftover.id));
-        fs::create_directories(&staged)?;
-        self.stage(&staged, Leftover::DOCUMENT, leftover)?;
+        let (staged, step) = leftover.stage(self.operation)?;
         if let Some(Holdings { repo, scan, .. }) = checkout {
             scan.listings.write(&staged)?;
             let index = staged.join(Leftover::INDEX);
@@ -267,8 +260,7 @@ impl Saving<'_, '_> {
                 scan.index.write_copy(&index)?;
             }
         }
-        let home = self.operation.session.store.directory(Area::Leftovers, &leftover.id)?;
-        self.plan.finishing.push(Step::moving(&staged, &home)?);
+        self.plan.finishing.push(step);
         Ok(())
     }
 
@@ -307,13 +299,6 @@ impl Saving<'_, '_> {
         }
         Ok(())
     }
-
-    /// Writes the document of a directory that a step will move into the store.
-    fn stage(&mut self, directory: &Path, name: &str, value: &impl serde::Serialize) -> Result<()> {
-        document::write_new(&directory.join(name), value)?;
-        self.operation.session.store.share_tree(directory)?;
-        self.operation.unsynced.tree(directory)
-    }
 }
 
 /// The ignored directories that hold both precious and rebuildable content, and so are saved in parts.
@@ -335,5 +320,6 @@ fn summary(found: &Holdings) -> Saved {
         ignored: found.classes.precious.iter().map(Found::to_string).collect(),
         commits: found.commits.unheld,
         in_progress: found.in_progress,
+        large: Vec::new(),
     }
 }

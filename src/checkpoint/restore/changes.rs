@@ -14,6 +14,9 @@ use crate::{
     workdir::{Found, Scan},
 };
 
+/// The permissions with which a directory's owner can change it.
+pub const OPEN: u32 = 0o700;
+
 /// What is to be at a path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Wanted {
@@ -115,6 +118,19 @@ impl Site {
                     path.clone(),
                     Change { path, wanted, stat, now, identity: identity.filter(|_| now.is_some()) },
                 );
+            }
+        }
+        // A read-only directory must be opened for as long as what is in it changes.
+        for parent in changes.keys().map(RelPath::parent).filter(|parent| !parent.is_root()).collect::<Vec<_>>() {
+            if let Some(stat) = look(root, &parent)?.filter(|it| it.is_directory() && it.permissions & OPEN != OPEN) {
+                let wanted = Wanted::Directory { permissions: stat.permissions };
+                changes.entry(parent.clone()).or_insert(Change {
+                    path: parent,
+                    wanted,
+                    stat: Some(stat),
+                    now: None,
+                    identity: None,
+                });
             }
         }
         Ok(Self { root: root.to_owned(), changes: changes.into_values().collect() })

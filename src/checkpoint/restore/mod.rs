@@ -112,9 +112,8 @@ pub fn restore(
         format!("restored checkpoint {} in '{name}'", checkpoint.id),
         [name.to_owned()],
     ));
-    plan.receipt.reversal =
-        Some(Reversal::RestoreCheckpoint { timeline: safety.timeline.clone(), safety: safety.id.clone() })
-            .filter(|_| !request.only_touched);
+    plan.receipt.reversal = Some(Reversal::Checkpoint { timeline: safety.timeline.clone(), safety: safety.id.clone() })
+        .filter(|_| !request.only_touched);
     steps::lock_index(operation, &lock, &mut plan)?;
     let staging = steps::Staging::new(operation, &scan.root, None)?;
     target.stage(operation, &staging, &inside)?;
@@ -124,8 +123,8 @@ pub fn restore(
         staging.write_saved(operation, site, &external.files)?;
         staging.add_steps(operation, site, &mut plan)?;
     }
-    if !target.restaged.is_empty() {
-        steps::replace_index(operation, &target.new_index()?, &index_path, index_identity, &mut plan)?;
+    if let Some(index) = target.new_index(&inside)? {
+        steps::replace_index(operation, &index, &index_path, index_identity, &mut plan)?;
     }
     conclude(operation, name, checkpoint, &safety, &mut plan)?;
     operation.apply(plan)?;

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::changes::{Site, Wanted};
+use super::changes::{OPEN, Site, Wanted};
 use crate::{
     base::{RelPath, Result},
     git::index::Index,
     journal::{Directory, Operation, Place, Plan, Step, Swap},
-    os::{Identity, fs, mounts::Mounts},
+    os::{Identity, Stat, fs, mounts::Mounts},
     snapshot::Saved,
 };
 
@@ -40,11 +40,16 @@ impl Staging {
 
     pub fn add_steps(&self, operation: &mut Operation, site: &Site, plan: &mut Plan) -> Result<()> {
         let place = |path: &RelPath| Place { root: site.root.clone().into(), path: path.clone() };
-        let directory = |path, before, after| Step::Directory(Directory { place: place(path), before, after });
+        let directory = |path, before, after| {
+            (before != after).then(|| Step::Directory(Directory { place: place(path), before, after }))
+        };
+        for (change, stat) in site.changes.iter().filter_map(|it| Some((it, it.stat.filter(Stat::is_directory)?))) {
+            plan.reversible.extend(directory(&change.path, Some(stat.permissions), Some(stat.permissions | OPEN)));
+        }
         for (number, change) in site.changes.iter().enumerate().rev() {
             match (change.stat, change.wanted) {
                 (Some(stat), Wanted::Absent | Wanted::File { .. }) if stat.is_directory() => {
-                    plan.reversible.push(directory(&change.path, Some(stat.permissions), None));
+                    plan.reversible.extend(directory(&change.path, Some(stat.permissions | OPEN), None));
                 }
                 _ if change.was_file() && !change.will_be_file() => {
                     let aside = self.old.join(number.to_string()).into();
@@ -64,11 +69,12 @@ impl Staging {
                 Wanted::Absent => {}
                 Wanted::Directory { permissions } => {
                     // It must take its files before it can be made read-only.
-                    let (before, open) =
-                        (change.stat.filter(|it| it.is_directory()).map(|it| it.permissions), permissions | 0o700);
-                    plan.reversible.push(directory(&change.path, before, Some(open)));
-                    locked_down
-                        .extend((open != permissions).then(|| directory(&change.path, Some(open), Some(permissions))));
+                    let (before, open) = (
+                        change.stat.filter(|it| it.is_directory()).map(|it| it.permissions | OPEN),
+                        permissions | OPEN,
+                    );
+                    plan.reversible.extend(directory(&change.path, before, Some(open)));
+                    locked_down.extend(directory(&change.path, Some(open), Some(permissions)));
                 }
                 Wanted::File { permissions } => {
                     // One flat directory holds them, so that a path can be a file on one side and not on the other.

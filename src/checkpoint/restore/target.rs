@@ -17,7 +17,7 @@ use crate::{
     journal::Operation,
     os::{dir::default_permissions, fs},
     snapshot::{Bytes, Content, Saved},
-    workdir::{Conversions, Difference, Found, Scan, checkout::Checkout, ignore::Rules},
+    workdir::{Conversion, Conversions, Difference, Found, Scan, checkout::Checkout, ignore::Rules},
 };
 
 pub struct Target<'a> {
@@ -220,8 +220,13 @@ impl<'a> Target<'a> {
 
     /// The checkpoint's rules, as far as its index shows them. Below a file, no attributes file can be found on disk.
     fn conversions(&self) -> Result<Conversions> {
-        let mut conversions =
-            Conversions::load(self.repo, &self.repo.location.common_dir.join("HEAD"), self.index(), [].iter())?;
+        let mut conversions = Conversions::load_with(
+            self.checkpoint.snapshot.line_ends,
+            self.repo,
+            &self.repo.location.common_dir.join("HEAD"),
+            self.index(),
+            [].iter(),
+        )?;
         if conversions.digest != self.checkpoint.snapshot.rules {
             conversions.assume_all_converted();
         }
@@ -246,8 +251,18 @@ impl<'a> Target<'a> {
         })
     }
 
-    /// The present index, with the checkpoint's entries at the paths in reach.
-    pub fn new_index(mut self) -> Result<Index> {
+    /// The present index, with the checkpoint's entries at the paths in reach. `None` if it can stay as it is.
+    pub fn new_index(mut self, site: &Site) -> Result<Option<Index>> {
+        // git takes a file for modified if only its size is not the one it remembers, which a conversion can explain.
+        let mut conversion = self.scan.conversions.lookup();
+        let files = site.changes.iter().filter(|it| it.will_be_file()).map(|it| it.path.as_bytes());
+        let converted: Vec<&[u8]> = files
+            .filter(|path| conversion(path) != Conversion::None && self.index().position(path).is_some())
+            .collect();
+        if self.restaged.is_empty() && converted.is_empty() {
+            return Ok(None);
+        }
+
         let mut index = match self.index.take() {
             Some(index) if self.request.paths.is_empty() && !self.request.only_touched => index,
             whole => {
@@ -262,6 +277,9 @@ impl<'a> Target<'a> {
         };
         // The stat data that it takes over vouches for no more than it did.
         index.written = self.scan.index.written;
-        Ok(index)
+        for position in converted.iter().filter_map(|path| index.position(path)).collect::<Vec<_>>() {
+            index.set_stat(position, None);
+        }
+        Ok(Some(index))
     }
 }

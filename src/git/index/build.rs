@@ -71,13 +71,14 @@ impl Index {
         Self { state, trees: None, is_plain: false, ..*self }
     }
 
-    /// Drops the entries that lie above or below one at any of `paths`: nothing is both a file and a directory.
+    /// Drops the entries that lie above or below one at any of the sorted `paths`: nothing is both a file and a directory.
     pub fn without_collisions(self, paths: &[RelPath]) -> Self {
         let mut losers = std::collections::BTreeSet::new();
-        for path in paths.iter().filter(|path| !self.staged_at(path).is_empty()) {
+        for path in paths.iter().filter(|path| self.position(path.as_bytes()).is_some()) {
             losers.extend(path.ancestors().map(RelPath::new).filter(|above| !self.staged_at(above).is_empty()));
             losers.extend(self.range_of_directory(path.as_bytes()).map(|at| RelPath::new(self.path_at(at))));
         }
+        losers.retain(|loser| paths.binary_search(loser).is_err() && self.position(loser.as_bytes()).is_some());
         self.with_changes(
             &losers.into_iter().map(|path| Change { path, entries: Vec::new(), only_flags: false }).collect::<Vec<_>>(),
         )

@@ -1,5 +1,7 @@
 //! Which ignored content a tool can make again. Only evidence counts: all the rest is precious.
 
+mod tools;
+
 use std::{
     cell::RefCell,
     collections::{HashMap, HashSet},
@@ -15,7 +17,7 @@ use super::{
 use crate::{
     base::{RelPath, Result},
     git::Location,
-    os::{FileKind, Stat, dir::Dir, fs},
+    os::{Stat, dir::Dir, fs},
 };
 
 const CACHEDIR_SIGNATURE: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
@@ -114,15 +116,14 @@ impl Classifier<'_> {
     fn evidence(&self, found: &Found) -> Result<Option<&'static str>> {
         let (name, path) = (found.path.name(), self.root.join(&found.path));
         let is_directory = found.stat.is_directory();
-        let beside = |file: &str| fs::parent(&path).join(file).is_file();
         Ok(if name == b".git" {
             None
         } else if self.caches.selects(&found.path, is_directory) {
             Some(CACHE)
         } else if self.disposable.selects(&found.path, is_directory) {
             Some("wt.disposable")
-        } else if name == b"node_modules" && found.stat.kind != FileKind::File && beside("package.json") {
-            Some("node_modules beside a package.json")
+        } else if let Some(evidence) = tools::evidence(&path) {
+            Some(evidence)
         } else if name.ends_with(b".pyc") && found.path.parent().name() == b"__pycache__" {
             Some(BYTECODE)
         } else if is_directory && has_cache_tag(&path) && !path.join("pyvenv.cfg").exists() {

@@ -1,0 +1,198 @@
+//! The archive as people see it: what each entry holds, whether that exists anywhere else, and whether it is whole.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Entry;
+use crate::{
+    base::{Error, Hint, RelPath, Result, ShortId, text},
+    git::{ObjectId, Repo},
+    os::{copy, fs, usage::Usage},
+    snapshot::{Bytes, Content, Saved, Snapshot},
+    store::{Area, Store},
+    workdir::Found,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Worktree,
+    /// What a clean saved, or what was found late.
+    Files,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Listed {
+    pub id: ShortId,
+    pub name: String,
+    pub kind: Kind,
+    #[schemars(with = "String")]
+    pub created: Timestamp,
+    /// In bytes, without what is in git objects.
+    pub size: u64,
+    /// The work in it that exists nowhere else.
+    pub unique: Vec<String>,
+    pub damaged: Option<String>,
+    /// What it holds beside commits.
+    pub paths: Vec<String>,
+    /// Whether all of it has been brought back.
+    #[serde(skip)]
+    pub is_spent: bool,
+}
+
+pub struct Catalog<'a> {
+    repo: &'a Repo,
+    store: &'a Store,
+    /// The commits of every branch and tag.
+    anchors: Vec<ObjectId>,
+}
+
+pub fn ids(store: &Store) -> Result<Vec<ShortId>> {
+    Ok(fs::names(&store.area(Area::Archive))?.iter().filter_map(|name| name.to_str()?.parse().ok()).collect())
+}
+
+/// The entry whose id starts with `selector`, or else the latest of the worktree of that name.
+pub fn select(store: &Store, selector: &str) -> Result<ShortId> {
+    const SHORTEST_ID: usize = 4;
+    if let Some(id) = selector.parse().ok().filter(|id| Entry::directory(store, id).is_ok_and(|it| it.exists())) {
+        return Ok(id);
+    }
+    let all = ids(store)?;
+    let named = all
+        .iter()
+        .filter_map(|id| Entry::read(store, id).ok()?)
+        .filter(|it| it.name == selector && it.restored_by.is_none());
+    let starting: Vec<&ShortId> = all
+        .iter()
+        .filter(|id| selector.len() >= SHORTEST_ID && id.as_str().starts_with(&selector.to_ascii_lowercase()))
+        .collect();
+    match (named.max_by_key(|entry| entry.created), &starting[..]) {
+        (Some(entry), _) => Ok(entry.id),
+        (None, [only]) => Ok((*only).clone()),
+        (None, found) => {
+            let message =
+                format!("'{selector}' names {} archive entry", if found.is_empty() { "no" } else { "more than one" });
+            Err(Error::refused("no-such-entry", message).hint(Hint::wt(&["archive", "list"])))
+        }
+    }
+}
+
+impl<'a> Catalog<'a> {
+    pub fn new(repo: &'a Repo, store: &'a Store) -> Result<Self> {
+        let mut anchors = Vec::new();
+        for prefix in ["refs/heads/", "refs/remotes/", "refs/tags/"] {
+            anchors.extend(repo.refs_under(prefix)?.into_iter().filter_map(|(_, id)| repo.peel_to_commit(id)));
+        }
+        anchors.sort();
+        anchors.dedup();
+        Ok(Self { repo, store, anchors })
+    }
+
+    /// A damaged entry is described as damaged, and as unique, since nobody can tell. With `deep`, content is hashed.
+    pub fn describe(&self, id: &ShortId, deep: bool) -> Result<Listed> {
+        let directory = Entry::directory(self.store, id)?;
+        let late: Vec<Found> = Found::all_at(&directory.join("late"), &RelPath::default())?
+            .into_iter()
+            .filter(|it| !it.stat.is_directory())
+            .collect();
+        let changed = crate::os::Stat::required(&directory)?.modified;
+        let mut listed = Listed {
+            id: id.clone(),
+            name: String::new(),
+            kind: Kind::Files,
+            created: std::time::SystemTime::from(changed).try_into().unwrap_or_default(),
+            size: Usage::of(&directory).total(),
+            unique: Vec::from_iter((!late.is_empty()).then(|| format!("saved late: {}", text::some_of(&late)))),
+            damaged: None,
+            paths: late.iter().map(Found::to_string).collect(),
+            is_spent: late.is_empty(),
+        };
+        let has_more = fs::names(&directory)?.iter().any(|name| name != "late");
+        let described = Entry::read(self.store, id).and_then(|entry| match entry {
+            Some(entry) => self.add_details(&entry, &mut listed, deep),
+            None if has_more => Err(Error::damaged(&directory, "its description is missing")),
+            None => Ok(()),
+        });
+        if let Err(damage) = described {
+            (listed.damaged, listed.is_spent) = (Some(damage.message), false);
+            listed.unique.push("it is damaged, so what it holds is not known".to_owned());
+        }
+        Ok(listed)
+    }
+
+    fn add_details(&self, entry: &Entry, listed: &mut Listed, deep: bool) -> Result<()> {
+        (listed.name, listed.created) = (entry.name.clone(), entry.created);
+        if entry.restored_by.is_some() {
+            return Ok(());
+        }
+        listed.is_spent = false;
+        listed.kind = if entry.record.is_some() || entry.snapshot.is_some() { Kind::Worktree } else { Kind::Files };
+        listed.paths.extend(entry.moved.iter().map(|moved| moved.path.to_string()));
+        listed.unique.extend(
+            (!entry.moved.is_empty())
+                .then(|| format!("saved whole: {}", text::some_of(entry.moved.iter().map(|it| &it.path)))),
+        );
+        listed.unique.extend(entry.in_progress.iter().map(|command| format!("a git {command} in progress")));
+        if let Some(snapshot) = &entry.snapshot {
+            listed.paths.extend(snapshot.differing_paths().into_iter().map(RelPath::to_string));
+            listed.size +=
+                snapshot.stored_files().map(|digest| Usage::of(&self.store.file_path(digest)).total()).sum::<u64>();
+            let unique = self.unique_files(entry, snapshot)?;
+            listed
+                .unique
+                .extend((!unique.is_empty()).then(|| format!("uncommitted or ignored: {}", text::some_of(unique))));
+            snapshot.verify(self.repo, self.store, deep)?;
+        }
+        let commits = self.unique_commits(entry)?;
+        listed.unique.extend((commits > 0).then(|| format!("{} that no branch holds", text::count(commits, "commit"))));
+        listed.paths.sort();
+        entry.verify(self.repo, self.store, deep)
+    }
+
+    /// Those that only a reflog held do not count, and nor do those that trunk has by a squash or a rebase.
+    fn unique_commits(&self, entry: &Entry) -> Result<usize> {
+        let trunk = self.repo.trunk().ok().flatten();
+        let mut tips = Vec::new();
+        for &tip in
+            entry.anchored.iter().filter(|&&tip| self.repo.is_commit(tip) && self.anchors.binary_search(&tip).is_err())
+        {
+            if !trunk.as_ref().map_or(Ok(false), |trunk| trunk.has_merged(self.repo, tip))? {
+                tips.push(tip);
+            }
+        }
+        Ok(self.repo.commits_between(&self.anchors, &tips)?.len())
+    }
+
+    fn unique_files<'s>(&self, entry: &Entry, snapshot: &'s Snapshot) -> Result<Vec<&'s RelPath>> {
+        let branch = snapshot.head.branch.as_ref().map(|branch| self.repo.branch_tip(branch)).transpose()?.flatten();
+        let tips =
+            self.repo.trunk().ok().flatten().map(|trunk| trunk.tips()).unwrap_or_default().into_iter().chain(branch);
+        let trees = tips.map(|tip| self.repo.tree_of(Some(tip))).collect::<Result<Vec<_>>>()?;
+        let is_committed = |path: &RelPath, id: ObjectId| {
+            trees.iter().any(|&tree| self.repo.tree_entry(tree, path).is_ok_and(|it| it.is_some_and(|it| it.1 == id)))
+        };
+        // Such as the copies that `.worktreeinclude` makes.
+        let main = self.repo.main_worktree()?.map(|main| main.path).filter(|main| *main != *entry.path);
+        let in_main = |path: &RelPath| main.as_ref().map(|main| main.join(path));
+        let is_unique = |saved: &&Saved| match &saved.content {
+            Content::File { bytes: Bytes::Blob(id), .. } => !is_committed(&saved.path, *id),
+            Content::File { bytes: Bytes::Stored(digest), .. } => {
+                in_main(&saved.path).and_then(|it| copy::digest(&it).ok()) != Some(*digest)
+            }
+            Content::Symlink { target } => {
+                in_main(&saved.path).and_then(|it| it.read_link().ok()).as_deref() != Some(&**target)
+            }
+            _ => false,
+        };
+        let staged = snapshot
+            .staged
+            .iter()
+            .filter(|it| !it.only_flags && it.entries.iter().any(|staged| !is_committed(&it.path, staged.id)));
+        let mut paths: Vec<_> =
+            snapshot.files.iter().filter(is_unique).map(|it| &it.path).chain(staged.map(|it| &it.path)).collect();
+        paths.sort();
+        paths.dedup();
+        Ok(paths)
+    }
+}

@@ -1,0 +1,72 @@
+//! How much of the disk something takes.
+
+use std::{collections::HashMap, path::Path};
+
+use rayon::prelude::*;
+
+use super::{Stat, dir::Dir, fs};
+
+/// The blocks of some paths. What cannot be read counts as nothing, so it is a lower bound.
+#[derive(Default)]
+pub struct Usage {
+    unshared: u64,
+    /// For each file with several links: its size, its links, and how many of them have been met.
+    linked: HashMap<(u64, u64), (u64, u64, u64)>,
+}
+
+impl Usage {
+    pub fn of(path: &Path) -> Self {
+        Stat::of(path).ok().flatten().map_or_else(Self::default, |stat| Self::walk(path, &stat))
+    }
+
+    fn walk(path: &Path, stat: &Stat) -> Self {
+        if stat.links > 1 && !stat.is_directory() {
+            return Self { unshared: 0, linked: [((stat.device, stat.inode), (stat.allocated, stat.links, 1))].into() };
+        }
+        let children = if stat.is_directory() {
+            Dir::open(path).and_then(|it| it.entries()).unwrap_or_default()
+        } else {
+            Vec::new()
+        };
+        let inside = children
+            .par_iter()
+            .filter(|(_, child)| child.device == stat.device)
+            .map(|(name, child)| Self::walk(&path.join(fs::name(name)), child));
+        inside.reduce(Self::default, Self::and).and(Self { unshared: stat.allocated, ..Self::default() })
+    }
+
+    pub fn and(mut self, mut other: Self) -> Self {
+        if self.linked.len() < other.linked.len() {
+            std::mem::swap(&mut self, &mut other);
+        }
+        self.unshared += other.unshared;
+        for (file, (size, links, met)) in other.linked {
+            self.linked.entry(file).or_insert((size, links, 0)).2 += met;
+        }
+        self
+    }
+
+    /// Each file once.
+    pub fn total(&self) -> u64 {
+        self.unshared + self.linked.values().map(|(size, ..)| size).sum::<u64>()
+    }
+
+    /// What deleting it all would free: nothing for a file that has a link elsewhere.
+    pub fn freeable(&self) -> u64 {
+        self.unshared + self.linked.values().filter(|(_, links, met)| met >= links).map(|(size, ..)| size).sum::<u64>()
+    }
+}
+
+/// Whether `path` is large, found out in a bounded time.
+pub fn is_large(path: &Path) -> bool {
+    const LARGE_BYTES: u64 = 100_000_000;
+    const MANY_FILES: usize = 2000;
+    let (mut bytes, mut files, mut unvisited) = (0, 0, vec![path.to_owned()]);
+    while let Some(path) = unvisited.pop().filter(|_| bytes < LARGE_BYTES && files < MANY_FILES) {
+        let Ok(Some(stat)) = Stat::of(&path) else { continue };
+        let names = if stat.is_directory() { fs::names(&path).unwrap_or_default() } else { Vec::new() };
+        (bytes, files) = (bytes + stat.size, files + names.len());
+        unvisited.extend(names.iter().map(|name| path.join(name)));
+    }
+    bytes >= LARGE_BYTES || files >= MANY_FILES
+}

@@ -1,0 +1,178 @@
+//! The archive as a whole: choosing what to put away, listing it, and the one way to destroy it.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::file_store;
+use crate::{
+    allocation::{Worktree, inspect},
+    archive::{
+        Entry,
+        catalog::{self, Catalog, Listed},
+        purge,
+    },
+    base::{Blocker, Error, Result, ShortId, text},
+    checkpoint::{Checkpoint, Class, Timeline},
+    journal::{Claim, Operation, Outcome, Plan, Session, Step},
+    os::{Stat, Time},
+    store::log::Receipt,
+    workdir::{Depth, Scan},
+};
+
+/// The caller's tasks that are merged, if asked, and have been idle for so long, if asked.
+pub fn choose(session: &Session, idle: Option<Duration>, merged: bool) -> Result<Vec<String>> {
+    let mut chosen = Vec::new();
+    for worktree in Worktree::all(session)?.iter().filter(|it| it.require_present().is_ok()) {
+        let Some(record) = &worktree.record else { continue };
+        let is_idle = |idle: Duration| {
+            last_activity(session, worktree)
+                .map(|last| last.plus_seconds(idle.as_secs().min(1 << 32) as i64) <= Time::now())
+        };
+        if session.may_act_for(&record.owner)?
+            && (!merged || inspect::is_merged(session, worktree)?)
+            && idle.map_or(Ok(true), is_idle)?
+        {
+            chosen.push(worktree.name.clone());
+        }
+    }
+    Ok(chosen)
+}
+
+/// The latest change to its record, its `HEAD`, or any file that differs from a checkout.
+fn last_activity(session: &Session, worktree: &Worktree) -> Result<Time> {
+    let repo = worktree.open(&session.repo)?;
+    let (scan, git_dir) = (Scan::take(&repo, Depth::Status)?, &repo.location.git_dir);
+    let own = ["HEAD", "logs/HEAD", "reftable"]
+        .map(|name| git_dir.join(name))
+        .into_iter()
+        .chain(worktree.record.iter().map(|it| session.store.record_path(it.id)));
+    let mut stats: Vec<Stat> = own.filter_map(|path| Stat::of(path).transpose()).collect::<Result<_>>()?;
+    stats.extend(scan.tracked.iter().filter_map(|it| it.stat));
+    stats.extend(scan.staged.iter().filter_map(|it| Stat::of(scan.root.join(&it.path)).ok()?));
+    stats.extend(
+        [&scan.untracked.files, &scan.untracked.ignored, &scan.untracked.repositories]
+            .into_iter()
+            .flatten()
+            .map(|it| it.stat),
+    );
+    Ok(stats.iter().map(|stat| stat.modified).max().unwrap_or_default())
+}
+
+/// Oldest first.
+pub fn describe(session: &Session, ids: &[ShortId], deep: bool) -> Result<Vec<Listed>> {
+    let catalog = Catalog::new(&session.repo, &session.store)?;
+    let describe = |id: &ShortId| {
+        let mut listed = catalog.describe(id, deep)?;
+        match timeline(session, id).and_then(|timeline| timeline.map_or(Ok(Vec::new()), |it| it.checkpoints())) {
+            Ok(checkpoints) => {
+                let kept = checkpoints.iter().filter(|checkpoint| checkpoint.class != Class::Auto).count();
+                listed.unique.extend((kept > 0).then(|| text::count(kept, "checkpoint")));
+            }
+            Err(damage) => {
+                listed.unique.push("checkpoints that cannot be read".to_owned());
+                listed.damaged.get_or_insert(damage.message);
+            }
+        }
+        Ok(listed)
+    };
+    let mut all = ids.iter().map(describe).collect::<Result<Vec<_>>>()?;
+    all.sort_by_key(|listed| listed.created);
+    Ok(all)
+}
+
+/// Without those that have been brought back whole, or never held anything.
+pub fn list(session: &Session) -> Result<Vec<Listed>> {
+    let mut all = describe(session, &catalog::ids(&session.store)?, false)?;
+    all.retain(|it| !it.is_spent && (it.kind == catalog::Kind::Worktree || !it.unique.is_empty()));
+    Ok(all)
+}
+
+pub fn is_older(listed: &Listed, age: Duration) -> bool {
+    Timestamp::now().duration_since(listed.created).try_into().is_ok_and(|since: Duration| since >= age)
+}
+
+fn timeline(session: &Session, id: &ShortId) -> Result<Option<Timeline>> {
+    Timeline::of(&session.store, &Entry::directory(&session.store, id)?.join(Entry::ADMIN))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Consent {
+    Given,
+    /// A person is shown the unique work, and asked.
+    Ask,
+    /// Only entries without unique work go.
+    Expiry,
+}
+
+/// Destroys entries with their checkpoints. The deletion commits first, so recovery finishes the purge.
+pub fn delete(session: &Session, ids: &[ShortId], consent: Consent) -> Result<Outcome<Vec<Listed>>> {
+    session.make_room()?;
+    let claims: Vec<Claim> = ids.iter().map(|id| Claim::Entry(id.to_string())).collect();
+    let outcome = Operation::run(
+        session,
+        &claims,
+        |_| Ok(()),
+        |operation, ()| {
+            // What their leftovers still hold is theirs, and must be known before anyone agrees.
+            ids.iter()
+                .filter(|_| !session.mode.dry_run)
+                .try_for_each(|id| purge::settle(&session.repo, &session.store, id))?;
+            let mut doomed = describe(session, ids, false)?;
+            doomed.retain(|listed| consent != Consent::Expiry || listed.unique.is_empty());
+            let losses: Vec<String> = doomed
+                .iter()
+                .flat_map(|it| it.unique.iter().map(move |work| format!("{} of '{}' holds {work}", it.id, it.name)))
+                .collect();
+            let actions = doomed
+                .iter()
+                .map(|it| format!("delete archive entry {} of '{}'", it.id, it.name))
+                .chain(losses.iter().map(|loss| format!("destroy work: {loss}")));
+            if let Some(preview) = operation.preview(actions.collect(), || Ok(String::new()))? {
+                return Ok(Outcome::Planned(preview));
+            }
+            let what = text::count(doomed.len(), "archive entry");
+            if consent == Consent::Ask
+                && !doomed.is_empty()
+                && !session.reporter.confirm(&losses, &format!("Delete {what} for good?"))
+            {
+                let blockers = losses.into_iter().map(|loss| Blocker::new("unique-work", loss)).collect();
+                return Err(Error::refused("needs-consent", format!("deleting {what} cannot be undone"))
+                    .blockers(blockers)
+                    .hint(session.again_with(&["--yes"])));
+            }
+            let summary = format!("deleted archive entry {}", text::some_of(doomed.iter().map(|it| &it.id)));
+            let mut plan = Plan::new(Receipt::new(
+                if consent == Consent::Expiry { "expired" } else { "deleted" },
+                summary,
+                doomed.iter().map(|it| it.name.clone()),
+            ));
+            for Listed { id, .. } in &doomed {
+                purge::finish(&session.repo, &session.store, id)?;
+                add_deletion(operation, id, &mut plan)?;
+            }
+            if !doomed.is_empty() {
+                operation.apply(plan)?;
+            }
+            Ok(Outcome::Done(doomed))
+        },
+    )?;
+    if session.has_committed()
+        && consent != Consent::Expiry
+        && let Err(error) = file_store::compact(session)
+    {
+        session.reporter.warn(&format!("its files stay in the file store until the next gc: {error}"), None);
+    }
+    Ok(outcome)
+}
+
+fn add_deletion(operation: &Operation, id: &ShortId, plan: &mut Plan) -> Result<()> {
+    let (session, scratch) = (operation.session, operation.scratch()?);
+    if let Some(timeline) = timeline(session, id).ok().flatten().filter(|timeline| timeline.directory().exists()) {
+        plan.reversible.push(Step::moving(timeline.directory(), &scratch.join(timeline.id.as_str()))?);
+        plan.finishing.extend(timeline.ids()?.iter().map(|id| Step::Forget { name: Checkpoint::keeping_ref(id) }));
+    }
+    plan.reversible.push(Step::moving(&Entry::directory(&session.store, id)?, &scratch.join(id.as_str()))?);
+    plan.finishing.push(Step::Forget { name: Entry::keeping_ref(id) });
+    Ok(())
+}

@@ -1,0 +1,301 @@
+//! `clean`: rebuildable content leaves live worktrees by a rename, and the purge looks at it again before it goes.
+
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::references;
+use crate::{
+    allocation::{
+        Worktree,
+        lease::{self, Writer},
+    },
+    archive::{Entry, Leftover, Moved, Swept, purge},
+    base::{Blocker, Error, Kind, RelPath, Result, ShortId, text},
+    journal::{Claims, Operation, Outcome, Plan, Session, Step, hidden_beside},
+    os::{copy, fs, mounts::Mounts, usage::Usage, users},
+    settings,
+    store::{
+        Area,
+        log::{Receipt, Reversal},
+    },
+    workdir::{Depth, Found, Scan, rebuildable::Classes},
+};
+
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    /// With none, the current worktree.
+    pub selectors: Vec<String>,
+    pub all: bool,
+    /// Also move the precious ignored content into the archive.
+    pub precious: bool,
+}
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct Cleanings {
+    pub operation: Option<ShortId>,
+    pub cleaned: Vec<Cleaned>,
+    pub skipped: Vec<Skipped>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Cleaned {
+    pub name: String,
+    pub entry: ShortId,
+    pub removed: Vec<String>,
+    pub saved: Vec<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Skipped {
+    pub name: String,
+    pub reason: String,
+}
+
+struct Job {
+    worktree: Worktree,
+    scan: Scan,
+    classes: Classes,
+    takes_precious: bool,
+}
+
+pub fn clean(session: &Session, request: &Request) -> Result<Outcome<Cleanings>> {
+    session.make_room()?;
+    let selectors: Vec<Option<&str>> = if request.selectors.is_empty() {
+        vec![None]
+    } else {
+        request.selectors.iter().map(|it| Some(&**it)).collect()
+    };
+    let select = |claims: &mut Claims| {
+        let mut worktrees = if request.all {
+            Worktree::all(session)?
+        } else {
+            selectors.iter().map(|&it| Worktree::select(session, it)).collect::<Result<_>>()?
+        };
+        worktrees.sort_by(|a, b| a.path.cmp(&b.path));
+        worktrees.dedup_by(|a, b| a.path == b.path);
+        worktrees.iter().flat_map(Worktree::claims).for_each(|claim| claims.take(claim));
+        Ok(worktrees)
+    };
+    let outcome = Operation::run(session, &[], select, |operation, worktrees| {
+        let (jobs, skipped) = survey(session, request, worktrees)?;
+        let actions = if session.mode.dry_run || session.mode.expect.is_some() { describe(&jobs) } else { Vec::new() };
+        if let Some(preview) = operation.preview(actions, || Ok(String::new()))? {
+            return Ok(Outcome::Planned(preview));
+        }
+        let jobs: Vec<&Job> = jobs.iter().filter(|job| job.leaving().next().is_some()).collect();
+        let mut plan = Plan::new(Receipt::of("cleaned", jobs.iter().map(|job| job.worktree.name.clone())));
+        let cleaned = jobs.iter().map(|job| job.add_to(operation, &mut plan)).collect::<Result<Vec<_>>>()?;
+        let restorable: Vec<ShortId> =
+            cleaned.iter().filter(|it| !it.saved.is_empty()).map(|it| it.entry.clone()).collect();
+        plan.receipt.reversal = (!restorable.is_empty()).then_some(Reversal::Files(restorable));
+        if !cleaned.is_empty() {
+            operation.apply(plan)?;
+        }
+        Ok(Outcome::Done(Cleanings {
+            operation: operation.has_applied().then(|| operation.id.clone()),
+            cleaned,
+            skipped,
+        }))
+    })?;
+    if session.has_committed() {
+        purge::start(&session.repo);
+    }
+    Ok(outcome)
+}
+
+fn survey(session: &Session, request: &Request, worktrees: Vec<Worktree>) -> Result<(Vec<Job>, Vec<Skipped>)> {
+    let everyone: Vec<PathBuf> = session.repo.worktrees()?.into_iter().map(|registration| registration.path).collect();
+    let others = everyone.iter().filter(|path| worktrees.iter().any(|it| it.path != **path));
+    let references: Vec<(PathBuf, PathBuf)> = others.flat_map(|path| references::from(path)).collect();
+    let (mut jobs, mut skipped, mut blockers) = (Vec::new(), Vec::new(), Vec::new());
+    for worktree in worktrees {
+        let name = worktree.name.clone();
+        let (job, objections) = match Job::of(session, worktree, request.precious) {
+            Ok(job) => job.blockers(session, &everyone, &references).map(|objections| (Some(job), objections))?,
+            Err(error) if error.kind == Kind::Refused || request.all => (None, vec![error.into()]),
+            Err(error) => return Err(error),
+        };
+        match objections.first() {
+            None => jobs.extend(job),
+            Some(first) if request.all => skipped.push(Skipped { name, reason: first.message.clone() }),
+            Some(_) => blockers.extend(objections),
+        }
+    }
+    if blockers.is_empty() {
+        return Ok((jobs, skipped));
+    }
+    let kind =
+        if blockers.iter().all(|it| ["in-use", "leased"].contains(&it.code)) { Kind::Busy } else { Kind::Refused };
+    Err(Error::new(kind, "clean-blocked", "cannot clean").blockers(blockers))
+}
+
+fn describe(jobs: &[Job]) -> Vec<String> {
+    let (mut actions, mut all) = (Vec::new(), Usage::default());
+    for Job { scan, classes, takes_precious, .. } in jobs {
+        let usage = |found: &Found| Usage::of(&scan.root.join(&found.path));
+        for (found, evidence) in &classes.rebuildable {
+            let usage = usage(found);
+            actions.push(format!(
+                "delete '{}/{found}': rebuildable ({evidence}), frees {}",
+                scan.root.display(),
+                text::size(usage.freeable())
+            ));
+            all = all.and(usage);
+        }
+        let verb = if *takes_precious { "archive" } else { "keep" };
+        let precious = |found| {
+            format!(
+                "{verb} '{}/{found}': precious (nothing shows that it can be rebuilt), {}",
+                scan.root.display(),
+                text::size(usage(found).total())
+            )
+        };
+        actions.extend(classes.precious.iter().map(precious));
+    }
+    actions.push(format!("free {} in all", text::size(all.freeable())));
+    actions
+}
+
+impl Job {
+    fn of(session: &Session, worktree: Worktree, takes_precious: bool) -> Result<Self> {
+        let repo = worktree.open(&session.repo)?;
+        let scan = Scan::take(&repo, Depth::Status)?;
+        let mut classes = Classes::of(
+            &repo.location,
+            &scan.root,
+            &scan.untracked.ignored,
+            &settings::disposable(&session.repo)?,
+            &[],
+        )?;
+        // What we have set aside, and the root where worktrees live, are not the user's ignored content.
+        let root = settings::root(&session.repo)?;
+        classes.precious.retain(|it| !it.path.name().starts_with(b".git") || it.path.name().starts_with(b".gitignore"));
+        classes.precious.retain(|it| !root.starts_with(scan.root.join(&it.path)));
+        Ok(Self { worktree, scan, classes, takes_precious })
+    }
+
+    fn precious(&self) -> impl Iterator<Item = &Found> {
+        self.classes.precious.iter().filter(|_| self.takes_precious)
+    }
+
+    fn leaving(&self) -> impl Iterator<Item = &Found> {
+        self.classes.rebuildable.iter().map(|(found, _)| found).chain(self.precious())
+    }
+
+    fn blockers(
+        &self,
+        session: &Session,
+        everyone: &[PathBuf],
+        references: &[(PathBuf, PathBuf)],
+    ) -> Result<Vec<Blocker>> {
+        let refusals =
+            [self.worktree.require_owner(session), lease::require_unopposed(&self.worktree, &Writer::caller())];
+        let mut blockers: Vec<Blocker> = refusals.into_iter().filter_map(Result::err).map(Blocker::from).collect();
+        let (mounts, at_work) = (Mounts::ours()?, users::at_work_in(&self.scan.root));
+        for path in self.leaving().map(|found| self.scan.root.join(&found.path)) {
+            let mut block =
+                |code, why: String| blockers.push(Blocker::new(code, format!("'{}' {why}", path.display())));
+            at_work
+                .iter()
+                .filter_map(|user| user.within(&path))
+                .for_each(|user| block("in-use", format!("is in use by {user}")));
+            mounts
+                .within(&path)
+                .iter()
+                .for_each(|point| block("mount-point", format!("holds the mount point '{}'", point.display())));
+            everyone
+                .iter()
+                .filter(|it| it.starts_with(&path))
+                .for_each(|it| block("nested-worktree", format!("holds the worktree '{}'", it.display())));
+            if let Some((file, _)) =
+                references.iter().find(|(file, target)| target.starts_with(&path) && !file.starts_with(&self.scan.root))
+            {
+                block("referenced", format!("is pointed into by '{}'", file.display()));
+            }
+        }
+        Ok(blockers)
+    }
+
+    fn add_to(&self, operation: &mut Operation, plan: &mut Plan) -> Result<Cleaned> {
+        let (session, root, mounts) = (operation.session, &self.scan.root, Mounts::ours()?);
+        let mut entry = Entry::new(&operation.id, session.owner()?, &self.worktree.name, root);
+        let (staged, home) =
+            (operation.scratch()?.join(entry.id.as_str()), Entry::directory(&session.store, &entry.id)?);
+        fs::create_directories(&staged)?;
+        let mut doomed: Vec<(&RelPath, bool)> =
+            self.classes.rebuildable.iter().map(|(found, _)| (&found.path, false)).collect();
+        let mut moves = Vec::new();
+        for (number, Found { path, .. }) in self.precious().enumerate() {
+            if mounts.can_rename(&root.join(path), &staged)? {
+                moves.push(Step::moving(&root.join(path), &Entry::moved_path(&home, number))?);
+            } else {
+                fs::create_directories(fs::parent(&Entry::moved_path(&staged, number)))?;
+                copy::verified_tree(&root.join(path), &Entry::moved_path(&staged, number))?;
+                doomed.push((path, true));
+            }
+            entry.moved.push(Moved { path: path.clone() });
+        }
+        operation.stage_directory(&staged, Entry::DOCUMENT, &entry)?;
+        plan.reversible.push(Step::moving(&staged, &home)?);
+        plan.reversible.extend(moves);
+        self.set_aside(operation, &entry, &doomed, &mounts, plan)?;
+        let (removed, saved) =
+            (self.classes.rebuildable.iter().map(|(it, _)| it.to_string()), self.precious().map(Found::to_string));
+        Ok(Cleaned { name: entry.name, entry: entry.id, removed: removed.collect(), saved: saved.collect() })
+    }
+
+    /// Into one directory in the store. On another file system, which may be full, each is only given a hidden name.
+    fn set_aside(
+        &self,
+        operation: &mut Operation,
+        entry: &Entry,
+        doomed: &[(&RelPath, bool)],
+        mounts: &Mounts,
+        plan: &mut Plan,
+    ) -> Result<()> {
+        let (root, area) = (&self.scan.root, operation.session.store.area(Area::Leftovers));
+        let leftover = |neighbour: &Path, swept: Vec<Swept>| {
+            let id = ShortId::random();
+            Leftover {
+                directory: hidden_beside(neighbour, &id).into(),
+                id,
+                entry: entry.id.clone(),
+                since: self.scan.started,
+                checkout: None,
+                swept,
+            }
+        };
+        let (mut together, mut leftovers) = (leftover(&area.join("trash"), Vec::new()), Vec::new());
+        for &(path, is_saved) in doomed {
+            let full = root.join(path);
+            if mounts.can_rename(&full, &area)? {
+                together.swept.push(Swept {
+                    at: RelPath::new(together.swept.len().to_string()),
+                    was: path.clone(),
+                    is_saved,
+                });
+            } else {
+                let neighbour = if mounts.can_rename(&full, fs::parent(root))? && fs::is_writable(fs::parent(root)) {
+                    root
+                } else {
+                    &full
+                };
+                leftovers
+                    .push(leftover(neighbour, vec![Swept { at: RelPath::default(), was: path.clone(), is_saved }]));
+            }
+        }
+        // Even without anything to delete, a leftover is what has the purge take the entry's digests.
+        let empty = operation.scratch()?.join(together.id.as_str());
+        fs::create_directories(&empty)?;
+        plan.reversible.push(Step::moving(&empty, &together.directory)?);
+        for leftover in leftovers.into_iter().chain([together]) {
+            for Swept { at, was, .. } in &leftover.swept {
+                plan.reversible.push(Step::moving(&root.join(was), &at.below(&leftover.directory))?);
+            }
+            plan.finishing.push(leftover.stage(operation)?.1);
+        }
+        Ok(())
+    }
+}

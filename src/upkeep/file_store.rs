@@ -1,0 +1,66 @@
+//! Removing from the file store what no archive entry and no checkpoint holds.
+
+use std::collections::HashSet;
+
+use crate::{
+    archive::{Entry, catalog},
+    base::{Digest, Error, Result},
+    checkpoint::Timeline,
+    journal::{Effect, Session, recover},
+    os::{fs, usage::Usage},
+    store::{Area, Store},
+};
+
+/// Returns the bytes freed. If anything cannot be read, or an operation runs meanwhile, nothing goes.
+pub fn compact(session: &Session) -> Result<u64> {
+    let (store, files) = (&session.store, session.store.area(Area::Files));
+    let mut stored = Vec::new();
+    for directory in fs::names(&files)?.iter().map(|name| files.join(name)) {
+        stored.extend(fs::names(&directory)?.iter().map(|name| directory.join(name)));
+    }
+    if stored.is_empty() {
+        return Ok(0);
+    }
+    let seq = store.last_seq()?;
+    let held: HashSet<_> = held(store)?.into_iter().map(|digest| store.file_path(digest)).collect();
+    stored.retain(|path| !held.contains(path));
+    let freed = stored.iter().map(|path| Usage::of(path).freeable()).sum();
+    if session.mode.dry_run || stored.is_empty() {
+        return Ok(freed);
+    }
+    {
+        // No operation can begin under the lock, and so none can come to rely on these.
+        let _lock = store.lock()?;
+        if store.last_seq()? != seq || recover::any_unsettled(session)? {
+            return Err(Error::busy("operation-running", "an operation is under way"));
+        }
+        for path in &mut stored {
+            let aside = path.with_extension("unused");
+            std::fs::rename(&*path, &aside).map_err(|error| Error::damaged(path, error))?;
+            *path = aside;
+        }
+    }
+    session.note_effect(Effect::Changed);
+    stored.iter().try_for_each(fs::remove_file).map(|()| freed)
+}
+
+fn held(store: &Store) -> Result<Vec<Digest>> {
+    let mut held = Vec::new();
+    for id in catalog::ids(store)? {
+        let entry = Entry::read(store, &id)?;
+        if entry.is_none() && fs::exists(Entry::directory(store, &id)?.join(Entry::ADMIN))? {
+            return Err(Error::damaged(&Entry::directory(store, &id)?, "its description is missing"));
+        }
+        held.extend(
+            entry
+                .iter()
+                .filter(|it| it.restored_by.is_none())
+                .flat_map(|it| &it.snapshot)
+                .flat_map(|it| it.stored_files()),
+        );
+    }
+    for timeline in Timeline::all(store)? {
+        held.extend(timeline.checkpoints()?.iter().flat_map(|checkpoint| checkpoint.stored_files()));
+    }
+    Ok(held)
+}
