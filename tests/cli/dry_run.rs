@@ -47,6 +47,10 @@ cases!(prints_a_plan_that_the_real_run_follows {
     a_clean_release(clean_task, "release task");
     a_forced_release(dirty_task, "release --force task");
     an_undo(released_task, "undo");
+    a_clean(dirty_task, "clean --precious task");
+    an_archiving(dirty_task, "archive create task");
+    a_restore_of_an_entry(released_task, "archive restore task");
+    a_deletion_of_an_entry(released_task, "archive delete --yes task");
     a_warm_acquire(|_| (), "acquire --warm --authority schema task");
     an_adoption(|repo| drop(repo.add_unmanaged("task")), "adopt ../task");
     a_change(clean_task, "set task --label role=review");

@@ -28,4 +28,5 @@ mod show;
 mod stock_git;
 mod terminal;
 mod undo;
+mod upkeep;
 mod warm;

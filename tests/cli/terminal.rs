@@ -3,7 +3,7 @@
 use crate::support::{Command, Process, Sandbox, exit};
 
 /// Prepares a command line on a terminal, at which the user types one line.
-fn on_terminal(repo: &Sandbox, command: &str, typed: &str) -> Command {
+pub fn on_terminal(repo: &Sandbox, command: &str, typed: &str) -> Command {
     repo.shell(r#"echo "$1" | script -qec "$0" /dev/null"#).arg(command).arg(typed).env("TERM", "xterm")
 }
 

@@ -50,6 +50,12 @@ pub const WARM_RELEASE: Operation = Operation { prepare: warm_task, place: "warm
 
 pub const UNDO: Operation = Operation { prepare: released_task, command: "undo", event: Some("restored"), ..ACQUIRE };
 
+pub const ARCHIVE: Operation = Operation { command: "archive create task", event: None, ..FORCED_RELEASE };
+
+pub const RESTORE_ENTRY: Operation = Operation { command: "archive restore task", ..UNDO };
+
+pub const GC: Operation = Operation { prepare: merged_task, command: "gc", ..RELEASE };
+
 pub const ADOPT: Operation = Operation {
     prepare: unmanaged_task,
     ..change("adopt ../repo.wt/task", "adopted", |repo| repo.task("task")["managed"] == true)
@@ -102,6 +108,14 @@ fn clean_task(repo: &Sandbox) -> Option<Fingerprint> {
 fn dirty_task(repo: &Sandbox) -> Option<Fingerprint> {
     let task = repo.acquire("task");
     task.plant("dirty");
+    Some(task.fingerprint())
+}
+
+fn merged_task(repo: &Sandbox) -> Option<Fingerprint> {
+    let task = repo.acquire("task");
+    task.commit("one");
+    task.sh("echo secret >.env");
+    repo.git("merge task");
     Some(task.fingerprint())
 }
 

@@ -102,6 +102,16 @@ mod in_a_fleet {
     });
 }
 
+mod in_upkeep {
+    use super::*;
+
+    cases!(a_kill_at_any_point_is_recovered {
+        archive(&ARCHIVE);
+        restore_entry(&RESTORE_ENTRY);
+        gc(&GC);
+    });
+}
+
 fn the_same_command_works_after_a_kill_at_any_point(operation: &'static Operation) {
     for trial in (1..).map_while(|point| Trial::crashed_at(operation, point)) {
         trial.command().ok();

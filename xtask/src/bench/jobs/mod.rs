@@ -3,6 +3,7 @@
 mod acquire;
 mod checkpoint;
 mod checkpoint_history;
+mod clean;
 mod crowd;
 mod history;
 mod list;
@@ -34,6 +35,7 @@ pub const ALL: &[Job] = &[
     Job { name: "history", run: history::run },
     Job { name: "memory", run: memory::run },
     Job { name: "node-modules", run: node_modules::run },
+    Job { name: "clean", run: clean::run },
 ];
 
 /// The jobs that `names` selects; no names select them all.

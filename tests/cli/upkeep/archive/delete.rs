@@ -1,0 +1,73 @@
+//! `git wt archive delete`, which destroys saved work, and only what it was told to.
+
+use serde_json::json;
+
+use super::{archived_task, names};
+use crate::support::{Sandbox, exit};
+use crate::terminal::on_terminal;
+
+#[test]
+fn it_names_the_unique_work_and_needs_yes() {
+    let repo = Sandbox::new();
+    archived_task(&repo, "task");
+    let unique = repo.entries()[0]["unique"][0].take();
+
+    repo.wt("archive delete task").exits(exit::REFUSED).says(unique.as_str().unwrap()).says("--yes");
+    repo.wt("archive delete --yes task nothing").json(exit::REFUSED);
+    assert_eq!(names(&repo.entries()), ["task"]);
+
+    repo.wt("archive delete --yes task").ok();
+
+    assert_eq!(repo.entries(), json!([]));
+    assert!(!repo.has_on_disk("TOKEN=secret") && !repo.has_on_disk("rows"));
+    assert_eq!(repo.git("for-each-ref refs/git-wt"), "");
+    assert!(repo.has_branch("task"));
+    repo.wt("undo").json(exit::REFUSED);
+    assert_eq!(repo.wt("doctor --deep").result()["verdict"], "pass");
+}
+
+#[test]
+#[ignore = "needs script from util-linux"]
+fn on_a_terminal_it_asks() {
+    let repo = Sandbox::new();
+    archived_task(&repo, "task");
+
+    on_terminal(&repo, "git wt archive delete task", "n").exits(exit::REFUSED);
+    assert_eq!(names(&repo.entries()), ["task"]);
+
+    on_terminal(&repo, "git wt archive delete task", "y").ok();
+    assert_eq!(repo.entries(), json!([]));
+}
+
+#[test]
+fn older_than_selects_by_age() {
+    let repo = Sandbox::new();
+    archived_task(&repo, "task");
+
+    assert_eq!(repo.wt("archive delete --yes --older-than 1h").json(0)["state"], "unchanged");
+    repo.wt("archive delete --yes").json(exit::USAGE);
+    repo.wt("archive delete --yes --older-than 0s").ok();
+
+    assert_eq!(repo.entries(), json!([]));
+}
+
+fn a_stored_file_stays_while_something_else_needs_it(keep: &str, bring_back: &str) {
+    let repo = Sandbox::new();
+    archived_task(&repo, "task");
+    let other = repo.acquire("other");
+    other.sh(&format!("echo TOKEN=secret >.env; {keep}"));
+
+    repo.sh("git wt archive delete --yes task; git wt gc --expire 0s; git wt recover");
+
+    repo.sh(bring_back);
+    assert_eq!(other.read(".env"), "TOKEN=secret");
+}
+
+cases!(a_stored_file_stays_while_something_else_needs_it {
+    another_entry("cd $SANDBOX/repo; git wt archive create other", "git wt archive restore other");
+    a_checkpoint("git wt checkpoint --with .env; rm .env", "git -C ../repo.wt/other wt restore @1");
+    an_archived_checkpoint(
+        "git wt checkpoint --with .env; rm .env; cd $SANDBOX/repo; git wt archive create other",
+        "git wt archive restore other; git -C ../repo.wt/other wt restore @1",
+    );
+});
