@@ -8,6 +8,8 @@ mod undo;
 
 mod upkeep;
 
+mod land;
+
 mod allocation;
 
 mod settings;

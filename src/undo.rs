@@ -17,12 +17,13 @@ use crate::{
         restore::{self, Restored},
     },
     journal::{self, Outcome, Session},
+    land,
     store::log::{Event, Reversal},
 };
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Undone {
-    /// Null if everything was as it had been already.
+    /// Null if everything was as it had been already, or it took more than one.
     pub operation: Option<ShortId>,
     /// The operation that was reversed.
     pub undone: ShortId,
@@ -46,6 +47,9 @@ pub fn undo(session: &Session, wanted: Option<&str>, options: &revive::Options) 
         }
         Some(Reversal::Worktrees(entries)) => revive::revive(session, entries, options)?
             .map(|(operation, restored)| Undone { operation: Some(operation), restored, ..undone }),
+        Some(Reversal::Landing(entry)) => {
+            land::undo::undo(session, entry, options)?.map(|restored| Undone { restored, ..undone })
+        }
         Some(Reversal::Files(entries)) => extract::extract(session, entries, &[], options.path.as_deref())?
             .map(|(operation, restored)| Undone { operation: Some(operation), restored, ..undone }),
         Some(Reversal::Checkpoint { timeline, safety }) => {
@@ -87,7 +91,7 @@ fn latest(session: &Session) -> Result<Event> {
         let is_relevant = match (reversal, &here) {
             (_, None) => event.request.owner == *owner,
             (Reversal::Checkpoint { timeline, .. }, Some(_)) => Some(timeline) == own_timeline.as_ref(),
-            (Reversal::Files(_), Some(here)) => event.receipt.worktrees.contains(&here.name),
+            (Reversal::Files(_) | Reversal::Landing(_), Some(here)) => event.receipt.worktrees.contains(&here.name),
             // A worktree that one stands in has not been released: that was an earlier one of its name.
             (Reversal::Worktrees(_), Some(_)) => false,
         };
@@ -111,6 +115,7 @@ fn has_undone(event: &Event) -> bool {
 
 fn is_possible(session: &Session, reversal: &Reversal) -> Result<bool> {
     match reversal {
+        Reversal::Landing(entry) => land::undo::is_possible(session, entry),
         Reversal::Worktrees(entries) | Reversal::Files(entries) => entries.iter().try_fold(true, |all, id| {
             Ok(all && Entry::read(&session.store, id)?.is_some_and(|entry| entry.restored_by.is_none()))
         }),

@@ -222,7 +222,14 @@ impl Summary {
             Some(record) => commit != record.branch_created_at.unwrap_or(record.base.commit) || ahead > 0,
             None => head.branch.as_ref().is_some_and(|branch| *branch != trunk.branch) && (ahead, behind) != (0, 0),
         };
-        self.merged = Some(has_own_work && (ahead == 0 || trunk.has_merged(repo, commit)?));
+        let has_only_caught_up = || match &head.branch {
+            Some(branch) => repo.has_only_followed(&branch.full_name()),
+            None => worktree
+                .git_dir()
+                .map_or(Ok(false), |git_dir| repo.location.sibling(git_dir, None)?.open()?.has_only_followed("HEAD")),
+        };
+        self.merged =
+            Some(has_own_work && if ahead == 0 { !has_only_caught_up()? } else { trunk.has_merged(repo, commit)? });
         (self.ahead, self.behind) = (Some(ahead), Some(behind));
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 pub mod acquire;
 pub mod checkpoints;
-mod environment;
+pub mod environment;
 pub mod extract;
 mod fill;
 pub mod guard;

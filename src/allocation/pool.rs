@@ -87,29 +87,34 @@ pub fn fill(session: &Session, wanted: usize, warm: bool) -> Result<Outcome<Pool
             detach: true,
             warm: Some(warm),
             for_pool: true,
+            borrowed: true,
             ..Default::default()
         };
         let acquired = acquire::acquire(session, &request);
-        Worktree::find(session, name.as_str())?.iter().try_for_each(|filler| give_back(session, filler))?;
+        Worktree::find(session, name.as_str())?.iter().try_for_each(|borrower| give_back(session, borrower))?;
         acquired.map_err(|error| Error { hint: None, ..error })?;
     }
     list(session).map(Outcome::Done)
 }
 
-fn give_back(session: &Session, filler: &Worktree) -> Result<()> {
-    let request =
-        release::Request { selectors: vec![filler.name.clone()], force: true, for_pool: true, ..Default::default() };
+fn give_back(session: &Session, borrower: &Worktree) -> Result<()> {
+    let request = release::Request {
+        selectors: vec![borrower.name.clone()],
+        force: true,
+        kill: true,
+        borrowed: true,
+        ..Default::default()
+    };
     release::release(session, &request).map(drop)
 }
 
-/// Releases the caller's tasks that a fill acquired before it died.
+/// Releases the worktrees that a fill or a check had borrowed when it died.
 pub fn finish_abandoned(session: &Session) -> Result<()> {
     for worktree in Worktree::all(session)?.iter().filter(|_| !session.mode.dry_run) {
         if let Some(record) = &worktree.record
-            && record.filler.as_ref().is_some_and(|filler| filler.liveness() == Liveness::Dead)
-            && session.may_act_for(&record.owner)?
+            && record.borrower.as_ref().is_some_and(|borrower| borrower.liveness() == Liveness::Dead)
         {
-            give_back(session, worktree)?;
+            session.on_behalf_of(record.owner.clone(), |session| give_back(session, worktree))?;
         }
     }
     Ok(())

@@ -68,6 +68,12 @@ pub fn revive(session: &Session, entries: &[ShortId], options: &Options) -> Resu
     })
 }
 
+/// Fails as [`revive`] would now, and changes nothing.
+pub fn require_possible(session: &Session, entries: &[ShortId], options: &Options) -> Result<()> {
+    let (worktrees, mut claims) = (Worktree::all(session)?, Claims::default());
+    entries.iter().try_for_each(|id| decide(session, id, options, &worktrees, &mut claims).map(drop))
+}
+
 fn decide(
     session: &Session,
     id: &ShortId,

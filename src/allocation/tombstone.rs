@@ -13,7 +13,8 @@ use crate::{
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Tombstone {
-    pub operation: ShortId,
+    /// The archive entry of the release.
+    pub entry: ShortId,
     /// A branch that we created and the release left. It is still ours while it stays at `tip`.
     pub branch: Option<LeftBranch>,
 }

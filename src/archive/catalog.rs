@@ -127,6 +127,9 @@ impl<'a> Catalog<'a> {
             return Ok(());
         }
         listed.is_spent = false;
+        if entry.was_borrowed {
+            return entry.verify(self.repo, self.store, deep);
+        }
         listed.kind = if entry.record.is_some() || entry.snapshot.is_some() { Kind::Worktree } else { Kind::Files };
         listed.paths.extend(entry.moved.iter().map(|moved| moved.path.to_string()));
         listed.unique.extend(

@@ -43,6 +43,8 @@ pub struct Entry {
     pub anchored: Vec<ObjectId>,
     pub in_progress: Option<String>,
     pub retired: Option<RetiredBranch>,
+    /// Whether only a check or a set-up ran there, so that nothing in it is anyone's work.
+    pub was_borrowed: bool,
     /// The operation that brought it back.
     pub restored_by: Option<ShortId>,
 }
@@ -80,6 +82,7 @@ impl Entry {
             anchored: Vec::new(),
             in_progress: None,
             retired: None,
+            was_borrowed: false,
             restored_by: None,
         }
     }

@@ -147,6 +147,9 @@ impl From<Error> for Blocker {
 
 impl From<git2::Error> for Error {
     fn from(error: git2::Error) -> Self {
+        if error.code() == git2::ErrorCode::Modified {
+            return Self::busy("changed", error.message());
+        }
         let kind = if error.code() == git2::ErrorCode::Locked { Kind::Busy } else { Kind::Fatal };
         Self::new(kind, "git", error.message().trim_end_matches([':', ' ']))
     }

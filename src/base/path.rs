@@ -94,6 +94,11 @@ impl RelPath {
         if self.is_root() { root.to_owned() } else { root.join(self) }
     }
 
+    /// Whether it stays below its root.
+    pub fn is_plain(&self) -> bool {
+        self.is_root() || !self.0.split_str("/").any(|part| matches!(part, b"" | b"." | b".."))
+    }
+
     pub fn name(&self) -> &[u8] {
         self.0.rsplit_once_str("/").map_or(&self.0, |(_, name)| name)
     }
@@ -118,8 +123,7 @@ impl TryFrom<Encoded> for RelPath {
 
     fn try_from(encoded: Encoded) -> Result<Self, String> {
         let path = Self(encoded.into_bytes());
-        let escapes = !path.is_root() && path.0.split_str("/").any(|part| matches!(part, b"" | b"." | b".."));
-        if escapes { Err(format!("'{path}' is not a path within a worktree")) } else { Ok(path) }
+        if path.is_plain() { Ok(path) } else { Err(format!("'{path}' is not a path within a worktree")) }
     }
 }
 

@@ -59,3 +59,19 @@ pub fn sentence(text: &str) -> String {
 pub fn lossy_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&String::from_utf8_lossy(bytes))
 }
+
+/// The word that JSON has for a value.
+pub fn word(value: &impl serde::Serialize) -> String {
+    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
+}
+
+/// `90`, `30s`, `5m`, `1h30m`, `2d`.
+pub fn duration(text: &str) -> Result<std::time::Duration, String> {
+    let text = text.trim().to_ascii_lowercase();
+    let with_unit = if text.ends_with(|c: char| c.is_ascii_digit()) && !text.contains(':') { text + "s" } else { text };
+    let span =
+        with_unit.parse::<jiff::Span>().and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
+    span.ok()
+        .and_then(|signed| signed.try_into().ok())
+        .ok_or("expected a duration, such as 30s, 5m, 2h or 7d".to_owned())
+}

@@ -3,7 +3,7 @@ use std::{path::PathBuf, time::Duration};
 use super::{console::Console, options::Changing, respond::Run, values};
 use crate::{
     allocation::acquire::{self, Acquired, How, Request, Seed},
-    base::{Reporter, Result},
+    base::{Reporter, Result, text},
     checkpoint::Selector,
     git::Branch,
     journal::{Mode, Outcome, Session},
@@ -83,7 +83,7 @@ pub struct Options {
     #[arg(long, value_name = "key=value", value_parser = values::label)]
     label: Vec<(Tag, String)>,
     /// While it is busy, go on trying for this long
-    #[arg(long, value_name = "duration", value_parser = values::duration)]
+    #[arg(long, value_name = "duration", value_parser = text::duration)]
     wait: Option<Duration>,
     /// Take a slot at a fixed path, whose caches outlive each task
     #[arg(long, overrides_with = "no_warm", conflicts_with = "path")]
@@ -114,6 +114,7 @@ impl Options {
             no_setup: self.no_setup,
             seed: self.from.clone().map(Seed::Checkpoint).or(self.carry.then_some(Seed::Carry)),
             for_pool: false,
+            borrowed: false,
         })
     }
 }

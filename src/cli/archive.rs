@@ -57,7 +57,7 @@ enum Action {
         #[arg(value_name = "name", required_unless_present_any = ["idle", "merged"], conflicts_with_all = ["idle", "merged"])]
         names: Vec<String>,
         /// Your tasks in which nothing has changed for this long
-        #[arg(long, value_name = "duration", value_parser = values::duration)]
+        #[arg(long, value_name = "duration", value_parser = text::duration)]
         idle: Option<Duration>,
         /// Your tasks that are merged
         #[arg(long)]
@@ -94,7 +94,7 @@ enum Action {
         #[arg(value_name = "entry", required_unless_present = "older_than", conflicts_with = "older_than")]
         entries: Vec<String>,
         /// Every entry that is older than this
-        #[arg(long, value_name = "duration", value_parser = values::duration)]
+        #[arg(long, value_name = "duration", value_parser = text::duration)]
         older_than: Option<Duration>,
         /// Do not ask
         #[arg(short, long)]
@@ -205,7 +205,7 @@ fn row(it: &Listed) -> Vec<Cell> {
     vec![
         (YELLOW, it.id.to_string()),
         (BOLD, it.name.clone()),
-        (PLAIN, table::word(&it.kind)),
+        (PLAIN, text::word(&it.kind)),
         (DIM, table::age(it.created)),
         (PLAIN, text::size(it.size)),
         unique,

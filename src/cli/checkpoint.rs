@@ -246,7 +246,7 @@ fn row(Moment { id, time, what }: &Moment) -> Vec<Cell> {
             (
                 YELLOW,
                 *nth,
-                table::word(class),
+                text::word(class),
                 turns,
                 messages.chain(held).collect::<Vec<_>>().join(", "),
                 text::some_of(omitted),

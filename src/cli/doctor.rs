@@ -1,10 +1,9 @@
 use super::{
     console::{Console, DIM, GREEN, PLAIN, YELLOW},
     respond::{Run, Settings},
-    table,
 };
 use crate::{
-    base::{Blocker, Error, Result},
+    base::{Blocker, Error, Result, text},
     journal::{Mode, Outcome, Session},
     upkeep::doctor::{self, Diagnosis, Finding, Verdict},
 };
@@ -59,6 +58,6 @@ impl Run for Args {
             console.styled(&[if *fixed { (GREEN, "fixed: ") } else { (YELLOW, "found: ") }, (PLAIN, message)]);
             hint.iter().filter(|_| !fixed).for_each(|hint| console.styled(&[(DIM, &format!("       {hint}"))]));
         }
-        console.styled(&[(if *verdict == Verdict::Pass { GREEN } else { YELLOW }, &table::word(verdict))]);
+        console.styled(&[(if *verdict == Verdict::Pass { GREEN } else { YELLOW }, &text::word(verdict))]);
     }
 }

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::{console::Console, options::Changing, respond::Run, values};
+use super::{console::Console, options::Changing, respond::Run};
 use crate::{
     base::{Reporter, Result, text},
     journal::{Mode, Outcome, Session},
@@ -24,7 +24,7 @@ const EXAMPLES: &str = "Examples:
 #[command(after_long_help = EXAMPLES)]
 pub struct Args {
     /// The age at which spares, idle slots and archive entries without unique work go
-    #[arg(long, value_name = "duration", value_parser = values::duration, default_value = "30d")]
+    #[arg(long, value_name = "duration", value_parser = text::duration, default_value = "30d")]
     expire: Duration,
     #[command(flatten)]
     changing: Changing,

@@ -5,14 +5,13 @@ use super::{
     lifecycle,
     options::{Changing, Target},
     respond::{Run, Settings},
-    values,
 };
 use crate::{
     allocation::{
         lease::{self, Writer},
         lifecycle::Amended,
     },
-    base::Result,
+    base::{Result, text},
     journal::{Mode, Outcome, Session},
 };
 
@@ -45,7 +44,7 @@ enum Action {
         #[command(flatten)]
         common: Common,
         /// Let it expire after this long, unless it is renewed
-        #[arg(long, value_name = "duration", value_parser = values::duration)]
+        #[arg(long, value_name = "duration", value_parser = text::duration)]
         ttl: Option<Duration>,
     },
     /// Start the lease's time to live again
@@ -53,7 +52,7 @@ enum Action {
         #[command(flatten)]
         common: Common,
         /// Use this time to live from now on
-        #[arg(long, value_name = "duration", value_parser = values::duration)]
+        #[arg(long, value_name = "duration", value_parser = text::duration)]
         ttl: Option<Duration>,
         /// Speak for the grant with this epoch
         #[arg(long, value_name = "n")]

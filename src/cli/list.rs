@@ -99,7 +99,7 @@ impl Args {
             ("HEAD", it.head.clone()),
             ("branch", it.branch.as_ref().map(|branch| branch.full_name())),
             ("detached", (it.branch.is_none() && it.head.is_some()).then(String::new)),
-            ("state", Some(table::word(&it.state))),
+            ("state", Some(text::word(&it.state))),
             ("owner", it.owner.as_ref().map(ToString::to_string)),
             ("authority", it.authority.as_ref().map(ToString::to_string)),
             ("port", it.port.map(|port| port.to_string())),
@@ -165,7 +165,7 @@ pub fn state(it: &Summary) -> Cell {
     });
     let notes = [it.drift.then_some("drifted"), lease, (!it.bindings.is_empty()).then_some("bound")];
     let words: Vec<String> =
-        [table::word(&it.state)].into_iter().chain(notes.into_iter().flatten().map(str::to_owned)).collect();
+        [text::word(&it.state)].into_iter().chain(notes.into_iter().flatten().map(str::to_owned)).collect();
     (if it.drift { RED } else { style }, words.join(", "))
 }
 

@@ -10,6 +10,7 @@ mod console;
 mod doctor;
 mod gc;
 mod guard;
+mod land;
 mod lease;
 mod lifecycle;
 mod list;
@@ -17,6 +18,7 @@ mod log;
 mod options;
 mod path;
 mod pool;
+mod queue;
 mod recover;
 mod release;
 mod respond;
@@ -78,6 +80,8 @@ enum Command {
     Pool(pool::Args),
     Gc(gc::Args),
     Doctor(doctor::Args),
+    Land(land::Args),
+    Queue(queue::Args),
     Trust(trust::Args),
     #[command(name = crate::archive::purge::COMMAND, hide = true)]
     Purge(recover::Purge),
@@ -122,6 +126,8 @@ pub fn main() -> ExitCode {
         Command::Clean(args) => call.run(args),
         Command::Gc(args) => call.run(args),
         Command::Doctor(args) => call.run(args),
+        Command::Land(args) => call.run(args),
+        Command::Queue(args) => call.run(args),
         Command::Purge(args) => call.run(args),
     }
 }

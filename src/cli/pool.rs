@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     allocation::pool::{self, Member, Pool},
-    base::{Reporter, Result},
+    base::{Reporter, Result, text},
     journal::{Mode, Outcome, Session},
 };
 
@@ -69,7 +69,7 @@ impl Run for Args {
         }
         let row = |it: &Member| {
             let (task, idle) = (it.task.clone().unwrap_or_default(), it.idle_since.map(table::age).unwrap_or_default());
-            vec![(PLAIN, table::word(&it.kind)), (PLAIN, task), (DIM, idle), (PLAIN, it.path.to_string_lossy().into())]
+            vec![(PLAIN, text::word(&it.kind)), (PLAIN, task), (DIM, idle), (PLAIN, it.path.to_string_lossy().into())]
         };
         table::print(console, &["KIND", "TASK", "IDLE", "PATH"], pool.iter().map(row).collect());
     }

@@ -13,7 +13,8 @@ use crate::{
         Mode, Outcome, Session,
         recover::{self, Direction, Settled},
     },
-    settings,
+    land, settings,
+    upkeep::file_store,
 };
 
 const EXAMPLES: &str = "Examples:
@@ -64,6 +65,10 @@ impl Run for Args {
         if !self.dry_run {
             torn::mend_all(session)?;
             pool::finish_abandoned(session)?;
+            land::drive::settle(session)?;
+            if operations.iter().any(|settled| settled.request.command == "archive delete") {
+                file_store::compact_or_warn(session);
+            }
             for problem in purge::all(&session.repo, &session.store, kept(session)?, true)? {
                 session.reporter.warn(&format!("left for a later purge: {problem}"), None);
             }

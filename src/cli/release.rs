@@ -64,7 +64,7 @@ impl Run for Args {
                 kill: self.kill,
                 writer: Writer { pid: None, epoch: self.epoch },
                 archive: false,
-                for_pool: false,
+                borrowed: false,
             },
         )
     }

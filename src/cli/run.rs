@@ -12,6 +12,7 @@ use crate::{
     },
     base::{Blocker, Error, Kind, Reporter, Result, text},
     journal::{Mode, Outcome, Preview, Session},
+    land::{Landing, submit},
 };
 
 const EXAMPLES: &str = "Examples:
@@ -38,8 +39,11 @@ pub struct Args {
     /// Release the worktree afterwards, or park it if it holds unfinished work
     #[arg(long)]
     release: bool,
+    /// Land the task if the command succeeds
+    #[arg(long)]
+    land: bool,
     /// Run in every worktree that is not parked or handed off, and print each one's output when it ends
-    #[arg(long, conflicts_with_all = ["name", "create", "release"])]
+    #[arg(long, conflicts_with_all = ["name", "create", "release", "land"])]
     all: bool,
     /// With --all, run this many at once
     #[arg(short, long, value_name = "n", requires = "all")]
@@ -57,6 +61,7 @@ pub struct Args {
 pub struct Runs {
     runs: Vec<Ran>,
     release: Option<Releases>,
+    land: Option<Landing>,
 }
 
 impl Run for Args {
@@ -97,10 +102,15 @@ impl Run for Args {
             &self.command,
             if console.is_json() { Streams::Aside } else { Streams::Inherited },
         )?;
-        let release = if self.release { run::release_or_park(session, &worktree)? } else { None };
+        let request = submit::Request { selectors: vec![ran.name.clone()], ..Default::default() };
+        let landed = (self.land && ran.status == 0).then(|| submit::land(session, &request)).transpose();
+        let land = if let Ok(Some(Outcome::Done(landing))) = &landed { Some(landing) } else { None };
+        land.iter().for_each(|landing| super::land::report(landing, console));
+        let release = if self.release && land.is_none() { run::release_or_park(session, &worktree)? } else { None };
         release.iter().for_each(|releases| release::report(releases, session, console));
+        let land = if let Some(Outcome::Done(landing)) = landed? { Some(landing) } else { None };
         match ran.status {
-            0 => Ok(Outcome::Done(Runs { runs: vec![ran], release })),
+            0 => Ok(Outcome::Done(Runs { runs: vec![ran], release, land })),
             status => {
                 Err(Error::new(Kind::Command(status), "command-failed", format!("{words} exited with status {status}")))
             }
@@ -127,7 +137,7 @@ impl Args {
         };
         let failures: Vec<Blocker> = runs.iter().filter(|ran| ran.status != 0).map(failure).collect();
         if failures.is_empty() {
-            return Ok(Outcome::Done(Runs { runs, release: None }));
+            return Ok(Outcome::Done(Runs { runs, release: None, land: None }));
         }
         let message = format!("the command failed in {}", text::count(failures.len(), "worktree"));
         Err(Error::new(Kind::Command(1), "command-failed", message).blockers(failures))

@@ -71,5 +71,5 @@ impl Run for Args {
 
 fn lease(LeaseSummary { pid, host, epoch, liveness, expires, .. }: &LeaseSummary) -> String {
     let until = expires.map(|time| format!(", until {time:.0}")).unwrap_or_default();
-    format!("epoch {epoch}, pid {pid} on {host}, {}{until}", table::word(liveness))
+    format!("epoch {epoch}, pid {pid} on {host}, {}{until}", text::word(liveness))
 }

@@ -53,8 +53,3 @@ pub fn age(time: Timestamp) -> String {
         .find(|(length, _)| seconds >= *length)
         .map_or(format!("{seconds}s"), |(length, unit)| format!("{}{unit}", seconds / length))
 }
-
-/// The word that JSON has for a value.
-pub fn word(value: &impl serde::Serialize) -> String {
-    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
-}

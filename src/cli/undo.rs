@@ -21,6 +21,7 @@ const EXAMPLES: &str = "Examples:
 /// a git command in progress. Only what was rebuildable does not. Nothing is overwritten: if its name, path or branch
 /// has been taken since, the command refuses and shows a way round.
 ///
+/// Undoing a local land moves trunk back and restores the tasks, if all that it takes off trunk is the caller's.
 /// Undoing a restore returns the paths that it changed to its safety checkpoint, and takes a new one first.
 #[derive(clap::Args)]
 #[command(after_long_help = EXAMPLES)]

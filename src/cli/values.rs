@@ -1,9 +1,6 @@
 //! Arguments that need more than to be a string.
 
-use std::{
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::path::{Path, PathBuf};
 
 use crate::{
     base::{Error, RelPath, Result},
@@ -14,17 +11,6 @@ use crate::{
 
 /// Stands for the root where there is no worktree.
 const NO_ROOT: &str = "/dev/null/worktree";
-
-/// `90`, `30s`, `5m`, `1h30m`, `2d`.
-pub fn duration(text: &str) -> Result<Duration, String> {
-    let text = text.trim().to_ascii_lowercase();
-    let with_unit = if text.ends_with(|c: char| c.is_ascii_digit()) && !text.contains(':') { text + "s" } else { text };
-    let span =
-        with_unit.parse::<jiff::Span>().and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
-    span.ok()
-        .and_then(|signed| signed.try_into().ok())
-        .ok_or("expected a duration, such as 30s, 5m, 2h or 7d".to_owned())
-}
 
 pub fn label(text: &str) -> Result<(Tag, String), String> {
     const LONGEST: usize = 4096;

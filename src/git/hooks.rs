@@ -27,11 +27,17 @@ pub fn command(caller: &Location, work_dir: &Path, hook: &str, arguments: &[Stri
         return Ok(None);
     }
     let mut command = run::command("git", work_dir);
+    pin_directory(caller, &mut command)?;
+    command.args(["hook", "run", "--ignore-missing", hook, "--"]).args(arguments);
+    Ok(Some(command))
+}
+
+/// Makes a git that runs elsewhere use the caller's hooks, which a relative `core.hooksPath` would not find from there.
+pub fn pin_directory(caller: &Location, git: &mut Command) -> Result<()> {
     if caller.config()?.path("core.hookspath").is_some_and(|path| path.is_relative()) {
         let mut setting = OsString::from("core.hooksPath=");
         setting.push(directory(caller)?);
-        command.arg("-c").arg(setting);
+        git.arg("-c").arg(setting);
     }
-    command.args(["hook", "run", "--ignore-missing", hook, "--"]).args(arguments);
-    Ok(Some(command))
+    Ok(())
 }

@@ -3,11 +3,13 @@
 pub mod admin;
 pub mod blobs;
 mod branch_settings;
+mod committer;
 mod config;
 mod history;
 pub mod hooks;
 pub mod index;
 mod keep;
+mod merge;
 mod merged;
 mod object_id;
 mod objects;
@@ -20,6 +22,7 @@ mod trunk;
 pub mod worktrees;
 
 pub use branch_settings::BranchSettings;
+pub use committer::Committer;
 pub use config::Config;
 pub use object_id::ObjectId;
 pub use objects::{ObjectWriter, TreeEdit, mode};

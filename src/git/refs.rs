@@ -122,6 +122,18 @@ impl Repo {
         Ok(ids.filter(|id| !id.is_zero()).map(ObjectId::from).collect())
     }
 
+    /// Whether the reflog of `full_name` shows that it has only followed commits made elsewhere, as by a fast-forward.
+    pub fn has_only_followed(&self, full_name: &str) -> Result<bool> {
+        let makes_commit = |message: &[u8]| {
+            ["commit", "cherry-pick", "revert", "am:"].iter().any(|verb| message.starts_with_str(verb))
+                || message.contains_str("Merge made")
+        };
+        let reflog = self.raw.reference_has_log(full_name)?.then(|| self.raw.reflog(full_name)).transpose()?;
+        Ok(reflog.is_some_and(|log| {
+            log.len() > 1 && !log.iter().any(|entry| makes_commit(entry.message_bytes().unwrap_or_default()))
+        }))
+    }
+
     /// The commit that `revision` names for the user, in the full syntax of git.
     pub fn resolve_commit(&self, revision: &str) -> Result<Option<ObjectId>> {
         if let Ok(commit) = self.raw.revparse_single(revision).and_then(|object| object.peel_to_commit()) {

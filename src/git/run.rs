@@ -44,6 +44,8 @@ pub struct Git {
 impl Git {
     /// A git that works on exactly `location`, whatever links its directories hold.
     pub fn at(location: &Location) -> Self {
+        // The command may have released the worktree that it was started in.
+        let location = &if location.git_dir.exists() { location.clone() } else { location.common() };
         let mut command = command("git", location.work_dir.as_deref().unwrap_or(&location.git_dir));
         command.env("GIT_DIR", &location.git_dir);
         if let Some(work_dir) = &location.work_dir {
@@ -59,6 +61,11 @@ impl Git {
 
     pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
         self.args([argument])
+    }
+
+    pub fn with(mut self, change: impl FnOnce(&mut Command)) -> Self {
+        change(&mut self.command);
+        self
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {

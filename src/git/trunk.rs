@@ -82,9 +82,9 @@ impl Repo {
     }
 
     /// Among many workers, another fetch often holds the lock of a ref that this one wants.
-    pub fn fetch(&self, remote: &str) -> Result<()> {
+    pub fn fetch(&self, remote: &str, refs: &[&str]) -> Result<()> {
         let arguments = ["fetch", "--quiet", "--no-write-fetch-head", "--no-auto-maintenance", "--", remote];
-        let fetch = || self.location.git().env("LC_ALL", "C").args(arguments).run().map(drop);
+        let fetch = || self.location.git().env("LC_ALL", "C").args(arguments).args(refs).run().map(drop);
         let lost_race =
             |error: &Error| error.message.contains("cannot lock ref") || error.message.contains("incorrect old value");
         super::refs::retry_while_locked(std::time::Duration::from_secs(2), lost_race, fetch)

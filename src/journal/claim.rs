@@ -16,6 +16,8 @@ pub enum Claim {
     /// An admin directory, and so the worktree wherever it is.
     Admin(String),
     Entry(String),
+    /// Held while trunk is moved for the queue.
+    Queue,
     Authority(String),
     /// The first of a block.
     Port(u16),
@@ -62,6 +64,7 @@ impl fmt::Display for Claim {
             Self::Name(name) | Self::Path(name) | Self::Admin(name) => write!(f, "'{name}'"),
             Self::Branch(name) => write!(f, "branch '{name}'"),
             Self::Authority(key) => write!(f, "authority '{key}'"),
+            Self::Queue => f.write_str("the queue"),
             Self::Port(port) => write!(f, "port {port}"),
             Self::Scope { task, .. } => write!(f, "the scope of '{task}'"),
             Self::Entry(id) => write!(f, "archive entry {id}"),
@@ -70,6 +73,7 @@ impl fmt::Display for Claim {
 }
 
 /// What an operation is about to claim, beside what others hold.
+#[derive(Default)]
 pub struct Claims {
     pub(super) wanted: Vec<Claim>,
     pub(super) held: Vec<Claim>,

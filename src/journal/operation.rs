@@ -79,7 +79,7 @@ impl<'a> Operation<'a> {
         if !dry_run {
             // A request that is refused leaves a repository that we have never written to as it is.
             if !store.exists()? {
-                decide(&mut Claims { wanted: Vec::new(), held: Vec::new() })
+                decide(&mut Claims::default())
                     .map(drop)
                     .or_else(|error| if store.area(Area::Operations).exists() { Ok(()) } else { Err(error) })?;
             }

@@ -31,7 +31,7 @@ impl<'a> Runner<'a> {
     pub fn is_committed(repo: &Repo, plan: &Plan, history: &super::file::History) -> Result<bool> {
         let Some(commit_step) = plan.reversible.last().filter(|_| !history.committed) else { return Ok(true) };
         let is_reached = history.reached >= plan.reversible.len() || history.begin.boot != *Boot::current();
-        Ok(is_reached && !matches!(commit_step.probe(repo)?, Probe::Before | Probe::Obstructed(_)))
+        Ok(is_reached && !matches!(commit_step.probe(repo)?, Probe::Before | Probe::Obstructed(_) | Probe::Overtaken))
     }
 
     /// Applies the steps up to the commit point. For a live operation, one that has happened already is someone
@@ -126,6 +126,7 @@ impl<'a> Runner<'a> {
         let step = match step.probe(&self.repo)? {
             Probe::After | Probe::Replaced(_) => return step.note_targets(&self.repo, &mut self.unsynced),
             Probe::Before => step.clone(),
+            Probe::Overtaken => return Err(Error::busy("changed", format!("cannot {step}: it has moved on"))),
             probe if self.force => match self.clear_the_way(step, probe)? {
                 Some(step) => step,
                 None => return Ok(()),

@@ -49,9 +49,12 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// Opens the repository of the current directory.
     pub fn open(reporter: &'a dyn Reporter, mode: Mode, needs_settings: bool) -> Result<Self> {
-        let repo = Repo::discover(needs_settings)?;
+        Ok(Self::of(Repo::discover(needs_settings)?, reporter, mode))
+    }
+
+    fn of(repo: Repo, reporter: &'a dyn Reporter, mode: Mode) -> Self {
         let store = Store::at(&repo.location);
-        Ok(Self {
+        Self {
             repo,
             store,
             reporter,
@@ -60,7 +63,21 @@ impl<'a> Session<'a> {
             effect: Cell::new(Effect::Unchanged),
             has_committed: Cell::new(false),
             undoes: OnceCell::new(),
-        })
+        }
+    }
+
+    /// Runs `act` as `owner`.
+    pub fn on_behalf_of<T>(&self, owner: Owner, act: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
+        let Mode { command, arguments, .. } = self.mode.clone();
+        let mode = Mode { command, arguments, owner: Some(owner), ..Mode::default() };
+        let other = Self::of(
+            self.repo.location.clone().open().or_else(|_| self.repo.location.common().open())?,
+            self.reporter,
+            mode,
+        );
+        let result = act(&other);
+        self.note_effect(other.effect());
+        result
     }
 
     pub fn owner(&self) -> Result<&Owner> {

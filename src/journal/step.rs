@@ -35,6 +35,12 @@ pub enum Step {
         before: Option<ObjectId>,
         after: Option<ObjectId>,
     },
+    /// Moves a branch forward. It has happened if the branch contains `after`, however far it has gone since.
+    Advance {
+        name: String,
+        before: Option<ObjectId>,
+        after: ObjectId,
+    },
     /// Keeps a commit alive under a ref of ours.
     Keep {
         name: String,
@@ -73,6 +79,8 @@ pub(super) enum Probe {
     Obstructed(AbsPath),
     /// It has happened, and something is in the way of reversing it.
     Replaced(AbsPath),
+    /// It has not happened, and now it cannot.
+    Overtaken,
     /// Someone else has changed the target.
     Neither,
 }
@@ -122,6 +130,11 @@ impl Step {
             Self::Ref { name, before, after } => compare(&repo.find_ref(name)?, before, after),
             Self::Swap(swap) => swap.probe()?,
             Self::Directory(directory) => directory.probe()?,
+            Self::Advance { name, before, after } => match repo.find_ref(name)? {
+                now if now == *before => Probe::Before,
+                Some(now) if repo.is_commit(*after) && repo.contains(now, *after)? => Probe::After,
+                _ => Probe::Overtaken,
+            },
             // These can be repeated.
             _ => Probe::Before,
         })
@@ -143,7 +156,9 @@ impl Step {
     /// The ref that it locks while it runs.
     pub(super) fn locked_ref(&self) -> Option<String> {
         match self {
-            Self::Ref { name, .. } | Self::Keep { name, .. } | Self::Forget { name } => Some(name.clone()),
+            Self::Ref { name, .. } | Self::Advance { name, .. } | Self::Keep { name, .. } | Self::Forget { name } => {
+                Some(name.clone())
+            }
             Self::RetireBranch { branch, .. } => Some(branch.full_name()),
             _ => None,
         }
@@ -164,6 +179,7 @@ impl Step {
                 store.share(path)?;
             }
             Self::Ref { name, before, after } => repo.swap_ref(name, *before, *after, reason)?,
+            Self::Advance { name, before, after } => repo.swap_ref(name, *before, Some(*after), reason)?,
             Self::Keep { name, commit } => repo.keep(name, *commit, unsynced)?,
             Self::Forget { name } => repo.forget(name, unsynced)?,
             Self::Expect { path, seal: expected } => {
@@ -195,7 +211,7 @@ impl Step {
             }
             Self::Directory(directory) => unsynced.file(&directory.place.full()),
             Self::Write { path, .. } => unsynced.name(path),
-            Self::Ref { name, .. } => repo.note_ref_files(name, unsynced)?,
+            Self::Ref { name, .. } | Self::Advance { name, .. } => repo.note_ref_files(name, unsynced)?,
             _ => {}
         }
         Ok(())
@@ -219,7 +235,9 @@ impl fmt::Display for Step {
             }
             Self::Write { path, after: None, .. } => write!(f, "remove '{path}'"),
             Self::Write { path, .. } => write!(f, "write '{path}'"),
-            Self::Ref { name, after: Some(commit), .. } | Self::Keep { name, commit } => {
+            Self::Ref { name, after: Some(commit), .. }
+            | Self::Advance { name, after: commit, .. }
+            | Self::Keep { name, commit } => {
                 write!(f, "point {name} at {}", commit.short())
             }
             Self::Ref { name, .. } | Self::Forget { name } => write!(f, "delete {name}"),

@@ -3,9 +3,17 @@
 use std::{
     io,
     os::unix::process::CommandExt,
-    process::{Child, Command, Stdio},
+    process::{Child, Command, ExitStatus, Stdio},
     sync::{Mutex, PoisonError},
+    time::{Duration, Instant},
 };
+
+use rustix::{
+    event::{PollFd, PollFlags, poll},
+    process::{Pid, Signal, kill_process_group},
+};
+
+use crate::base::{Context, Result};
 
 /// The operations, outermost first and separated by spaces, on whose behalf a process runs.
 const OPERATION_VARIABLE: &str = "GIT_WT_OPERATION";
@@ -48,7 +56,7 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
 }
 
 /// Runs `command` with its output on our standard error, where it cannot be mistaken for a result.
-pub fn run_aside(command: &mut Command) -> io::Result<std::process::ExitStatus> {
+pub fn run_aside(command: &mut Command) -> io::Result<ExitStatus> {
     spawn(command.stdin(Stdio::null()).stdout(io::stderr()))?.wait()
 }
 
@@ -59,8 +67,23 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
 }
 
 /// Waits up to `pause` for the reader of our standard output to go away.
-pub fn output_closes_within(pause: std::time::Duration) -> bool {
-    use rustix::event::{PollFd, PollFlags, poll};
+pub fn output_closes_within(pause: Duration) -> bool {
     let stdout = io::stdout();
     poll(&mut [PollFd::new(&stdout, PollFlags::empty())], pause.try_into().ok().as_ref()).is_ok_and(|ready| ready > 0)
+}
+
+/// Runs `command` in a process group of its own, and then ends that group. `None` if `limit` ran out first.
+pub fn run_for(command: &mut Command, limit: Duration) -> Result<Option<ExitStatus>> {
+    let (mut child, started) = (spawn(command.process_group(0)).cannot("run", command.get_program())?, Instant::now());
+    let status = loop {
+        match (child.try_wait().cannot("wait for", command.get_program()), super::interrupt::check()) {
+            (Ok(None), Ok(())) if started.elapsed() < limit => {
+                std::thread::sleep((started.elapsed() / 50).min(Duration::from_millis(20)))
+            }
+            (status, interruption) => break interruption.and(status),
+        }
+    };
+    // Either may be gone already.
+    let _ = (kill_process_group(Pid::from_child(&child), Signal::KILL), child.wait());
+    status
 }

@@ -157,3 +157,14 @@ pub fn exchange(visible: &Path, hidden: &Path) -> io::Result<()> {
         result => Ok(result?),
     }
 }
+
+/// The end of a log, as text.
+pub fn last_lines(path: &Path, count: usize) -> Result<Vec<String>> {
+    use io::Seek;
+    const MOST_BYTES: u64 = 4096;
+    let (mut file, mut end) = (open_no_follow(path).cannot("read", path)?, Vec::new());
+    let start = Stat::required(path)?.size.saturating_sub(MOST_BYTES);
+    file.seek(io::SeekFrom::Start(start)).and_then(|_| file.read_to_end(&mut end)).cannot("read", path)?;
+    let mut lines: Vec<String> = String::from_utf8_lossy(&end).lines().map(str::to_owned).collect();
+    Ok(lines.split_off(lines.len().saturating_sub(count)))
+}

@@ -2,10 +2,10 @@
 
 pub mod team;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use crate::{
-    base::{RelPath, Result},
+    base::{RelPath, Result, text},
     git::Repo,
     os::fs,
 };
@@ -51,11 +51,25 @@ pub fn warm(repo: &Repo) -> Result<bool> {
 
 /// The files and directories that are in every scope, from the root.
 pub fn shared(repo: &Repo) -> Result<Vec<RelPath>> {
+    paths(repo, "wt.shared")
+}
+
+pub fn ledgers(repo: &Repo) -> Result<Vec<RelPath>> {
+    paths(repo, "wt.ledger")
+}
+
+pub fn check_timeout(repo: &Repo) -> Result<Duration> {
+    let config = repo.config()?;
+    text::duration(&config.string("wt.checktimeout").unwrap_or("1h".to_owned()))
+        .map_err(|_| config.invalid("wt.checktimeout", "a duration"))
+}
+
+fn paths(repo: &Repo, key: &str) -> Result<Vec<RelPath>> {
     let from_root = |path: &[u8]| {
         let path = fs::normalize(&PathBuf::from("/").join(fs::name(path)));
         RelPath::new(&path.as_os_str().as_encoded_bytes()[1..])
     };
-    Ok(repo.config()?.list("wt.shared").into_iter().map(from_root).collect())
+    Ok(repo.config()?.list(key).into_iter().map(from_root).collect())
 }
 
 /// The first port of each block, and the size of a block.

@@ -58,6 +58,8 @@ impl Receipt {
 pub enum Reversal {
     /// From these archive entries.
     Worktrees(Vec<ShortId>),
+    /// Trunk and the tasks, as they were before this entry of the queue.
+    Landing(ShortId),
     /// Of a clean.
     Files(Vec<ShortId>),
     Checkpoint {

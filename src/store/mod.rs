@@ -42,10 +42,12 @@ pub enum Area {
     Trust,
     Consumers,
     Checkpoints,
+    Queue,
+    Landed,
 }
 
 impl Area {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 11] = [
         Self::Records,
         Self::Operations,
         Self::Archive,
@@ -55,6 +57,8 @@ impl Area {
         Self::Trust,
         Self::Consumers,
         Self::Checkpoints,
+        Self::Queue,
+        Self::Landed,
     ];
 
     fn name(self) -> &'static str {
@@ -68,6 +72,8 @@ impl Area {
             Self::Trust => "trust",
             Self::Consumers => "consumers",
             Self::Checkpoints => "checkpoints",
+            Self::Queue => "queue",
+            Self::Landed => "landed",
         }
     }
 }

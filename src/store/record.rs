@@ -60,8 +60,8 @@ pub struct Record {
     pub epoch: u64,
     /// Outside users, such as an editor or a container.
     pub bindings: BTreeSet<Tag>,
-    /// The process that acquired it only to fill the pool, and is to release it.
-    pub filler: Option<Process>,
+    /// The process that acquired it only for a check or to fill the pool, and is to release it.
+    pub borrower: Option<Process>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -147,7 +147,7 @@ impl Record {
             lease: None,
             epoch: 0,
             bindings: BTreeSet::new(),
-            filler: None,
+            borrower: None,
         }
     }
 

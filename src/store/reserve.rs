@@ -1,27 +1,34 @@
-//! A file that only takes room, so that on a full disk there is some to give to the journal of a command that frees more.
+//! Files that only take room, so that on a full disk there is some to give to the journal of a command that frees more.
+
+use std::fs::File;
 
 use fs4::FileExt;
 
 use super::Store;
-use crate::{base::Result, os::fs};
+use crate::{base::Result, os::remove};
 
-const SIZE: u64 = 1 << 20;
+const BYTES: u64 = 1 << 20;
+const INODES: u64 = 16;
 
 impl Store {
     /// It is a precaution, so nothing fails for want of it.
     pub(super) fn fill_reserve(&self) {
-        let path = self.root.join("reserve");
-        if !path.exists() && fs4::available_space(&self.root).is_ok_and(|room| room > 4 * SIZE) {
-            let _ = std::fs::File::create_new(path).and_then(|file| file.allocate(SIZE));
+        let reserve = self.root.join("reserve");
+        if !reserve.exists() && self.has_room_for(4) && self.create_directory(&reserve).is_ok() {
+            let files = (0..INODES).map(|number| File::create_new(reserve.join(number.to_string())));
+            let _ = files.flatten().last().map(|file| file.allocate(BYTES));
         }
     }
 
     /// Gives the reserve up if the disk is all but full.
     pub fn spend_reserve(&self) -> Result<()> {
-        if fs4::available_space(&self.root).is_ok_and(|room| room < SIZE) {
-            fs::remove_file(self.root.join("reserve"))
-        } else {
-            Ok(())
-        }
+        if self.has_room_for(1) { Ok(()) } else { remove::tree(&self.root.join("reserve")) }
+    }
+
+    fn has_room_for(&self, reserves: u64) -> bool {
+        rustix::fs::statvfs(&self.root).is_ok_and(|room| {
+            room.f_bavail.saturating_mul(room.f_frsize) >= reserves * BYTES
+                && (room.f_files == 0 || room.f_favail >= reserves * INODES)
+        })
     }
 }

@@ -157,11 +157,8 @@ pub fn delete(session: &Session, ids: &[ShortId], consent: Consent) -> Result<Ou
             Ok(Outcome::Done(doomed))
         },
     )?;
-    if session.has_committed()
-        && consent != Consent::Expiry
-        && let Err(error) = file_store::compact(session)
-    {
-        session.reporter.warn(&format!("its files stay in the file store until the next gc: {error}"), None);
+    if session.has_committed() && consent != Consent::Expiry {
+        file_store::compact_or_warn(session);
     }
     Ok(outcome)
 }

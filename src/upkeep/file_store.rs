@@ -44,6 +44,13 @@ pub fn compact(session: &Session) -> Result<u64> {
     stored.iter().try_for_each(fs::remove_file).map(|()| freed)
 }
 
+/// The last part of deleting an archive entry.
+pub fn compact_or_warn(session: &Session) {
+    if let Err(error) = compact(session) {
+        session.reporter.warn(&format!("unused files stay in the file store until the next gc: {error}"), None);
+    }
+}
+
 fn held(store: &Store) -> Result<Vec<Digest>> {
     let mut held = Vec::new();
     for id in catalog::ids(store)? {

@@ -3,6 +3,6 @@
 pub mod archiving;
 pub mod clean;
 pub mod doctor;
-mod file_store;
+pub mod file_store;
 pub mod gc;
 mod references;

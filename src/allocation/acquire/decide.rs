@@ -81,7 +81,7 @@ pub fn decide(
         scope: request.scope.clone(),
         labels: request.labels.clone(),
         warm: idle_slots.is_some(),
-        filler: Status::of(std::process::id()).filter(|_| request.for_pool).map(|ourselves| Process::of(&ourselves)),
+        borrower: Status::of(std::process::id()).filter(|_| request.borrowed).map(|ourselves| Process::of(&ourselves)),
         ..Record::new(name.clone(), owner, placement.admin.clone(), &placement.path, start.base.clone(), port)
     };
     Ok(Decision::Create(Creation { placement, start, replaces: record.map(|it| it.id), record: new, warnings }.into()))

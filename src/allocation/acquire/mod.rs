@@ -51,6 +51,8 @@ pub struct Request {
     pub seed: Option<Seed>,
     /// It is to add to the pool, and so must not take from it.
     pub for_pool: bool,
+    /// This process only borrows it. If that dies, recovery releases it.
+    pub borrowed: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]

@@ -30,7 +30,7 @@ pub fn fetch_if_asked(session: &Session, request: &Request) -> Result<()> {
         request.base.as_ref().and_then(|base| base.split_once('/')).map(|it| it.0).filter(|it| remotes.contains(it));
     let of_trunk = repo.trunk().ok().flatten().and_then(|trunk| trunk.upstream).map(|upstream| upstream.remote);
     let fallback = remotes.iter().copied().min_by_key(|&remote| remote != "origin");
-    of_base.or(of_trunk.as_deref()).or(fallback).map_or(Ok(()), |remote| repo.fetch(remote))
+    of_base.or(of_trunk.as_deref()).or(fallback).map_or(Ok(()), |remote| repo.fetch(remote, &[]))
 }
 
 /// `--base`, or else trunk.

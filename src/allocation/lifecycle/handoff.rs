@@ -27,7 +27,8 @@ pub fn handoff(session: &Session, selector: Option<&str>) -> Result<Outcome<Amen
     })
 }
 
-fn finished_commit(session: &Session, worktree: &Worktree, record: &Record) -> Result<ObjectId> {
+/// The commit at which a task is finished. It fails with every reason why it is not.
+pub fn finished_commit(session: &Session, worktree: &Worktree, record: &Record) -> Result<ObjectId> {
     let (repo, name) = (worktree.open(&session.repo)?, &record.name);
     let scan = Scan::take(&repo, Depth::Status)?;
     let look = Hint::new(&["git", "-C", &worktree.path.to_string_lossy(), "status"]);

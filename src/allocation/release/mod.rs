@@ -35,8 +35,8 @@ pub struct Request {
     /// End the processes that are in the way.
     pub kill: bool,
     pub writer: Writer,
-    /// It only served to fill the pool, so there is nothing to undo.
-    pub for_pool: bool,
+    /// We only borrowed it, for a check or to fill the pool, so there is nothing to undo.
+    pub borrowed: bool,
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -163,7 +163,7 @@ fn carry_out(
     let restorable =
         released.iter().zip(assessments).filter(|(_, it)| it.found.is_some()).map(|(it, _)| it.entry.clone());
     plan.receipt.reversal =
-        Some(restorable.collect::<Vec<_>>()).filter(|it| !it.is_empty() && !request.for_pool).map(Reversal::Worktrees);
+        Some(restorable.collect::<Vec<_>>()).filter(|it| !it.is_empty() && !request.borrowed).map(Reversal::Worktrees);
     if request.archive {
         clear::require_still_unused(assessments)?;
     }

@@ -57,6 +57,7 @@ impl Saving<'_, '_> {
             record: worktree.record.clone(),
             anchored: found.map(|found| found.commits.anchored.clone()).unwrap_or_default(),
             in_progress: found.and_then(|found| found.in_progress).map(str::to_owned),
+            was_borrowed: self.request.borrowed,
             retired: found.and_then(|found| found.commits.retirable.clone()).filter(|_| !self.request.keep_branch),
             ..Entry::new(&self.operation.id, session.owner()?, &worktree.name, &worktree.path)
         };
@@ -293,7 +294,7 @@ impl Saving<'_, '_> {
         });
         let mut keys = vec![worktree.record.as_ref().map_or(&*path, |record| record.name.as_str())];
         keys.extend(as_given.filter(|key| *key != keys[0] && *key != "."));
-        let tombstone = Tombstone { operation: self.operation.id.clone(), branch };
+        let tombstone = Tombstone { entry: draft.entry.id.clone(), branch };
         for key in keys {
             steps.push(Step::document(&Tombstone::path(&session.store, key), Some(&tombstone))?);
         }

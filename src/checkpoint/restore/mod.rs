@@ -3,8 +3,8 @@
 //! It first takes a safety checkpoint of all that it will touch. Then it writes the new files out of sight, takes git's
 //! lock on the index, and swaps them in one by one. The last step commits, so an interruption is rolled back.
 
-mod changes;
-mod steps;
+pub mod changes;
+pub mod steps;
 mod target;
 
 use std::path::Path;

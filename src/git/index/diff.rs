@@ -43,6 +43,16 @@ impl Staged {
 }
 
 impl Change {
+    /// The change that marks `path`, as `index` has it, as outside a sparse checkout.
+    pub fn skipping_worktree(path: &RelPath, index: &Index) -> Self {
+        let skipping = |staged: Staged| Staged { flags: staged.flags | Flags::SKIP_WORKTREE.bits(), ..staged };
+        Self {
+            path: path.clone(),
+            entries: index.staged_at(path).into_iter().map(skipping).collect(),
+            only_flags: true,
+        }
+    }
+
     pub fn is_conflict(&self) -> bool {
         self.entries.iter().any(|entry| entry.flags().stage_raw() != 0)
     }

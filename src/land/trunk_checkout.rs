@@ -1,0 +1,165 @@
+//! Moving trunk together with the worktree that has it checked out. Unrelated edits there stay.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    base::{Blocker, Error, RelPath, Result},
+    checkpoint::restore::{
+        changes::{Site, Wanted, look},
+        steps::{self, Staging},
+    },
+    git::{
+        Branch, ObjectId, Repo,
+        index::{Change, EntryExt, Index},
+        worktrees::{Presence, Registration},
+    },
+    journal::{Operation, Plan, Session},
+    os::{Identity, dir::default_permissions, fs},
+    workdir::{Conversions, Depth, Difference, Scan, checkout::Checkout},
+};
+
+pub struct TrunkCheckout {
+    repo: Repo,
+    scan: Scan,
+    /// Taken before the scan read the index.
+    index_identity: Option<Identity>,
+}
+
+/// The files to change, and the index that goes with them.
+pub struct Update {
+    site: Site,
+    index: Index,
+}
+
+pub fn holder(session: &Session, trunk: &Branch) -> Result<Option<Registration>> {
+    Ok(session.repo.worktree_using(trunk, &session.repo.worktrees()?)?.cloned())
+}
+
+fn busy(root: &std::path::Path, reasons: Vec<String>) -> Error {
+    let blockers = reasons.into_iter().map(|reason| Blocker::new("trunk-busy", reason)).collect();
+    Error::busy("trunk-busy", format!("trunk is checked out at '{}', where something is in the way", root.display()))
+        .blockers(blockers)
+}
+
+impl TrunkCheckout {
+    pub fn examine(session: &Session, holder: &Registration) -> Result<Self> {
+        if holder.presence()? != Presence::Present || holder.path == holder.git_dir {
+            return Err(busy(&holder.path, vec!["its directory cannot be found from here".to_owned()]));
+        }
+        let repo = session.repo.location.sibling(&holder.git_dir, Some(&holder.path))?.open()?;
+        if let Some(command) = repo.command_in_progress()? {
+            return Err(busy(&holder.path, vec![format!("a git {command} is in progress")]));
+        }
+        let index_identity = Identity::of(&holder.git_dir.join("index"))?;
+        Ok(Self { scan: Scan::take(&repo, Depth::Exact)?, repo, index_identity })
+    }
+
+    pub fn head(&self) -> Option<ObjectId> {
+        self.scan.head.commit
+    }
+
+    /// What it takes to get to `commit`. It is busy if an edit or any other file is in the way.
+    pub fn update_to(&self, commit: ObjectId) -> Result<Update> {
+        let (repo, scan) = (&self.repo, &self.scan);
+        let tree = repo.tree_of(Some(commit))?;
+        let changed = repo.changed_paths(scan.tree, tree)?;
+        let is_changed = |path: &[u8]| changed.binary_search_by(|it| it.as_bytes().cmp(path)).is_ok();
+        let collides = |path: &&RelPath| {
+            is_changed(path.as_bytes())
+                || path.ancestors().any(is_changed)
+                || changed.iter().any(|it| path.contains(it))
+        };
+        let staged = scan.staged.iter().filter(|it| !it.only_flags).map(|it| &it.path);
+        let edits =
+            staged.chain(scan.tracked.iter().filter(|it| it.difference != Difference::Permissions).map(|it| &it.path));
+        let mut reasons: Vec<String> = edits.filter(collides).map(|path| format!("'{path}' has been edited")).collect();
+
+        let kept: Vec<Change> = scan.staged.iter().filter(|it| !is_changed(it.path.as_bytes())).cloned().collect();
+        let index = Index::of_tree(repo, tree, Some(&scan.index))?.with_changes(&kept);
+        let (mut wanted, mut outside) = (BTreeMap::new(), Vec::new());
+        for path in &changed {
+            let entry = index.position(path.as_bytes()).map(|at| &index.entries()[at]);
+            if self.is_outside_sparse_checkout(path)? {
+                outside.extend(entry.map(|_| Change::skipping_worktree(path, &index)));
+                continue;
+            }
+            wanted.extend(
+                path.ancestors()
+                    .filter(|above| entry.is_none() && !index.has_directory(above) && !is_changed(above))
+                    .map(|it| (RelPath::new(it), Wanted::Absent)),
+            );
+            let want = match entry {
+                None => Wanted::Absent,
+                Some(entry) if entry.is_gitlink() => Wanted::Directory { permissions: default_permissions(true) },
+                Some(entry) => Wanted::File {
+                    permissions: (!entry.is_symlink()).then(|| default_permissions(entry.is_executable())),
+                },
+            };
+            wanted.insert(path.clone(), want);
+        }
+        let site = Site::new(&scan.root, wanted).map_err(|error| busy(&scan.root, vec![error.message]))?;
+        for change in site.changes.iter().filter(|change| change.was_file()) {
+            if scan.index.position(change.path.as_bytes()).is_none() {
+                reasons.push(format!("'{}' is not tracked, and would be overwritten", change.path));
+            } else if change.stat.is_some_and(|stat| stat.changed >= scan.started) {
+                reasons.push(format!("'{}' is being changed", change.path));
+            }
+        }
+        reasons.dedup();
+        if reasons.is_empty() {
+            Ok(Update { site, index: index.with_changes(&outside) })
+        } else {
+            Err(busy(&scan.root, reasons))
+        }
+    }
+
+    /// A new file is outside if it would need a new directory where others have been left out.
+    fn is_outside_sparse_checkout(&self, path: &RelPath) -> Result<bool> {
+        let (index, root) = (&self.scan.index, &self.scan.root);
+        if !self.repo.config()?.flag("core.sparsecheckout", false)? {
+            return Ok(false);
+        } else if let Some(position) = index.position(path.as_bytes()) {
+            return Ok(index.entries()[position].skips_worktree());
+        }
+        let nearest = path.ancestors().rev().find(|above| root.join(fs::name(above)).is_dir());
+        let neighbours = nearest.map_or(0..index.entries().len(), |directory| index.range_of_directory(directory));
+        Ok(look(root, &path.parent())?.is_none() && index.entries()[neighbours].iter().any(EntryExt::skips_worktree))
+    }
+
+    /// Adds the steps, which hold git's lock on the index from the first file until the plan has committed.
+    pub fn add_steps(
+        &self,
+        operation: &mut Operation,
+        Update { site, mut index }: Update,
+        plan: &mut Plan,
+    ) -> Result<()> {
+        let (location, scan) = (&self.repo.location, &self.scan);
+        let (index_path, lock) = (location.git_dir.join("index"), location.git_dir.join("index.lock"));
+        if fs::exists(&lock)? {
+            return Err(Error::busy("changed", format!("a git command holds '{}'", lock.display())));
+        }
+        steps::lock_index(operation, &lock, plan)?;
+        let staging = Staging::new(operation, &scan.root, None)?;
+        let is_written = |path: &[u8]| {
+            site.changes
+                .binary_search_by(|it| it.path.as_bytes().cmp(path))
+                .is_ok_and(|at| site.changes[at].will_be_file())
+        };
+        let mut written = index.only(|path| is_written(path) || path.ends_with(b".gitattributes"));
+        let positions: Vec<usize> =
+            (0..written.entries().len()).filter(|&at| is_written(written.path_at(at))).collect();
+        let conversions = Conversions::load(&self.repo, &staging.new, &written, [].iter())?;
+        let checkout = Checkout {
+            location,
+            root: &staging.new,
+            index_path: &operation.scratch()?.join("staging-index"),
+            reporter: operation.session.reporter,
+        };
+        checkout.write(&mut written, &positions, &conversions)?;
+        staging.add_steps(operation, &site, plan)?;
+        // The files that go may be all that is durable of trunk's last commits.
+        self.repo.note_recent_commits(scan.head.commit, None, &mut operation.unsynced)?;
+        index.written = scan.index.written;
+        steps::replace_index(operation, &index, &index_path, self.index_identity, plan)
+    }
+}

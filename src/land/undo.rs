@@ -1,0 +1,72 @@
+//! Taking a local land off trunk again, and bringing its tasks back.
+
+use super::{Entry, finish, publish};
+use crate::{
+    allocation::revive::{self, Revived},
+    archive,
+    base::{Error, Hint, Result, ShortId},
+    journal::{Outcome, Plan, Preview, Session, Step},
+    store::{Area, log::Receipt},
+};
+
+/// Later lands go too, so all that is on trunk since must be lands of the caller's.
+pub fn undo(session: &Session, id: &ShortId, options: &revive::Options) -> Result<Outcome<Vec<Revived>>> {
+    let (repo, entry) = (&session.repo, finish::current(session, id)?);
+    let (trunk, landed) = (&entry.route.trunk, Entry::all(&session.store, Area::Landed)?);
+    let refuse = |why: &str| Error::refused("cannot-undo", format!("cannot undo the land of {}: {why}", entry.title()));
+    let (absorbed, tip) = entry.absorbed().zip(repo.branch_tip(trunk)?).ok_or_else(|| refuse("it is not on trunk"))?;
+    let revert = Hint::new(&["git", "log", &format!("{}..{trunk}", absorbed.before.short())]);
+    let (mut taken_off, mut reached) = (Vec::<&Entry>::new(), tip);
+    while taken_off.last().is_none_or(|last| last.id != *id) {
+        let ends_here = |it: &&Entry| {
+            it.absorbed().is_some_and(|it| it.after == reached && it.before != reached) && it.route.trunk == *trunk
+        };
+        let last = landed.iter().rfind(ends_here).filter(|it| it.owner == entry.owner && it.route.remote.is_none());
+        let last = last.ok_or_else(|| refuse("trunk has moved on, and not only by your lands").hint(revert.clone()))?;
+        reached = last.absorbed().map_or(reached, |absorbed| absorbed.before);
+        taken_off.push(last);
+    }
+    for upstream in repo.remote_branches(trunk)? {
+        if repo.contains(upstream.commit, absorbed.after)? {
+            return Err(refuse(&format!("'{}' has it already", upstream.name)));
+        }
+    }
+    let mut entries: Vec<ShortId> = taken_off.iter().flat_map(|it| it.released.clone()).collect();
+    entries.retain(|id| {
+        archive::Entry::read(&session.store, id).is_ok_and(|it| it.is_some_and(|it| it.restored_by.is_none()))
+    });
+    revive::require_possible(session, &entries, options)?;
+    let actions = [format!("move '{trunk}' back to {}", reached.short())]
+        .into_iter()
+        .chain(taken_off.iter().map(|it| format!("bring back {}", it.title())));
+    if let Some(preview) = Preview::check(session, actions.collect(), || Ok(tip.to_string()))? {
+        return Ok(Outcome::Planned(preview));
+    }
+
+    let plan = || {
+        let summary = format!("moved '{trunk}' back from {} to {}", tip.short(), reached.short());
+        let mut plan = Plan::new(Receipt::new("unlanded", summary, taken_off.iter().flat_map(|it| it.names())));
+        plan.reversible.push(Step::Keep { name: format!("refs/git-wt/unlanded/{id}"), commit: tip });
+        Ok(plan)
+    };
+    publish::move_trunk(
+        session,
+        trunk,
+        &[],
+        (Some(tip), reached),
+        &Step::Ref { name: trunk.full_name(), before: Some(tip), after: Some(reached) },
+        plan,
+    )?;
+    if entries.is_empty() {
+        Ok(Outcome::Done(Vec::new()))
+    } else {
+        Ok(revive::revive(session, &entries, options)?.map(|(_, revived)| revived))
+    }
+}
+
+/// Whether the land is still on the local trunk.
+pub fn is_possible(session: &Session, id: &ShortId) -> Result<bool> {
+    let Some(entry) = Entry::read(&session.store, id)? else { return Ok(false) };
+    let ends = entry.absorbed().zip(session.repo.branch_tip(&entry.route.trunk)?);
+    Ok(ends.is_some_and(|(absorbed, tip)| session.repo.contains(tip, absorbed.after).unwrap_or(false)))
+}
