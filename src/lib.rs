@@ -10,6 +10,8 @@ mod upkeep;
 
 mod land;
 
+mod ledger;
+
 mod allocation;
 
 mod settings;

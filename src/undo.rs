@@ -18,6 +18,7 @@ use crate::{
     },
     journal::{self, Outcome, Session},
     land,
+    ledger::repair,
     store::log::{Event, Reversal},
 };
 
@@ -50,6 +51,7 @@ pub fn undo(session: &Session, wanted: Option<&str>, options: &revive::Options) 
         Some(Reversal::Landing(entry)) => {
             land::undo::undo(session, entry, options)?.map(|restored| Undone { restored, ..undone })
         }
+        Some(Reversal::Repair { id, .. }) => repair::undo(session, id)?.map(|()| undone),
         Some(Reversal::Files(entries)) => extract::extract(session, entries, &[], options.path.as_deref())?
             .map(|(operation, restored)| Undone { operation: Some(operation), restored, ..undone }),
         Some(Reversal::Checkpoint { timeline, safety }) => {
@@ -92,6 +94,7 @@ fn latest(session: &Session) -> Result<Event> {
             (_, None) => event.request.owner == *owner,
             (Reversal::Checkpoint { timeline, .. }, Some(_)) => Some(timeline) == own_timeline.as_ref(),
             (Reversal::Files(_) | Reversal::Landing(_), Some(here)) => event.receipt.worktrees.contains(&here.name),
+            (Reversal::Repair { git_dir, .. }, Some(_)) => *git_dir == session.repo.location.git_dir.to_string_lossy(),
             // A worktree that one stands in has not been released: that was an earlier one of its name.
             (Reversal::Worktrees(_), Some(_)) => false,
         };
@@ -115,6 +118,7 @@ fn has_undone(event: &Event) -> bool {
 
 fn is_possible(session: &Session, reversal: &Reversal) -> Result<bool> {
     match reversal {
+        Reversal::Repair { id, .. } => Ok(repair::is_undoable(&session.store, id)),
         Reversal::Landing(entry) => land::undo::is_possible(session, entry),
         Reversal::Worktrees(entries) | Reversal::Files(entries) => entries.iter().try_fold(true, |all, id| {
             Ok(all && Entry::read(&session.store, id)?.is_some_and(|entry| entry.restored_by.is_none()))

@@ -12,6 +12,7 @@ mod gc;
 mod guard;
 mod land;
 mod lease;
+mod ledger;
 mod lifecycle;
 mod list;
 mod log;
@@ -82,6 +83,7 @@ enum Command {
     Doctor(doctor::Args),
     Land(land::Args),
     Queue(queue::Args),
+    Ledger(ledger::Args),
     Trust(trust::Args),
     #[command(name = crate::archive::purge::COMMAND, hide = true)]
     Purge(recover::Purge),
@@ -128,6 +130,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(args) => call.run(args),
         Command::Land(args) => call.run(args),
         Command::Queue(args) => call.run(args),
+        Command::Ledger(args) => call.run(args),
         Command::Purge(args) => call.run(args),
     }
 }

@@ -13,7 +13,7 @@ use crate::{
         Mode, Outcome, Session,
         recover::{self, Direction, Settled},
     },
-    land, settings,
+    land, ledger, settings,
     upkeep::file_store,
 };
 
@@ -66,6 +66,7 @@ impl Run for Args {
             torn::mend_all(session)?;
             pool::finish_abandoned(session)?;
             land::drive::settle(session)?;
+            ledger::repair::finish_commits(session)?;
             if operations.iter().any(|settled| settled.request.command == "archive delete") {
                 file_store::compact_or_warn(session);
             }

@@ -73,9 +73,10 @@ impl Run for Args {
     }
 
     fn show(&self, undone: &Undone, _: &Session, console: &Console) {
+        console.note(&format!("Undid operation {}", undone.undone));
         undone.files.iter().for_each(|files| super::restore::report(files, console));
         for restored in &undone.restored {
-            console.note(&format!("Restored '{}' as it was before operation {}", restored.name, undone.undone));
+            console.note(&format!("Restored '{}'", restored.name));
             console.path(&restored.path);
         }
     }

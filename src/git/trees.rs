@@ -30,7 +30,7 @@ impl Repo {
     }
 
     /// Calls `visit` with each entry that differs, trees included, and enters a tree if it returns true.
-    pub(super) fn diff_trees(
+    pub fn diff_trees(
         &self,
         old: Option<ObjectId>,
         new: Option<ObjectId>,

@@ -13,7 +13,8 @@ use crate::{
     allocation::environment,
     base::{Context, Kind, RelPath, Result, text},
     git::{Config, ObjectId, Repo, hooks, mode},
-    journal::Session,
+    journal::{Operation, Session},
+    ledger::proposal,
 };
 
 const COMMIT_HOOKS: [&str; 7] =
@@ -42,7 +43,40 @@ pub fn build(session: &Session, entry: &Entry, base: ObjectId) -> Result<Built<A
         absorbed.how.push(how);
         absorbed.after = commit;
     }
+    for dir in &entry.ledgers {
+        match without_duplicates(session, entry, dir, base, absorbed.after) {
+            Ok(commit) => absorbed.after = commit,
+            Err(error) if error.kind == Kind::Refused => {
+                return Ok(Err(Failure { cause: Cause::DuplicateNumber, ..error.into() }));
+            }
+            Err(error) => return Err(error),
+        }
+    }
     Ok(Ok(absorbed))
+}
+
+/// `candidate`, with one more commit if it would duplicate a number in the ledger `dir`.
+fn without_duplicates(
+    session: &Session,
+    entry: &Entry,
+    dir: &RelPath,
+    base: ObjectId,
+    candidate: ObjectId,
+) -> Result<ObjectId> {
+    Operation::run(
+        session,
+        &[],
+        |_| Ok(()),
+        |operation, ()| {
+            let mut objects = operation.objects(&session.repo)?;
+            let Some((tree, message)) = proposal::for_candidate(session, &mut objects, dir, base, candidate)? else {
+                return Ok(candidate);
+            };
+            objects.finish(&mut operation.unsynced)?;
+            operation.unsynced.sync()?;
+            entry.committer.commit(&session.repo, tree, &[candidate], message.as_bytes(), None)
+        },
+    )
 }
 
 struct Builder<'a> {

@@ -97,7 +97,7 @@ fn route(session: &Session, request: &Request) -> Result<Route> {
             ("to land here alone", session.again_with(&["--local"])),
         ];
         return Err(Error::refused("needs-remote", message).blockers(
-            ways.map(|(way, hint)| Blocker::new("needs-remote", format!("{way}: {hint}")).hint(hint)).into(),
+            ways.map(|(way, hint)| Blocker::new("needs-remote", format!("choose whether {way}")).hint(hint)).into(),
         ));
     }
     let check = config.list("wt.check").iter().map(|command| String::from_utf8_lossy(command).into_owned()).collect();

@@ -33,10 +33,14 @@ pub fn sync_file_system(path: &Path) -> Result<()> {
     }
 }
 
-/// Replaces a file atomically, through the file `temporary`. The caller syncs the directory.
+/// Replaces a file atomically and with its permissions, through the file `temporary`. The caller syncs the directory.
 pub fn replace(path: &Path, temporary: &Path, bytes: &[u8]) -> Result<()> {
     fs::remove_file(temporary)?;
-    let write = File::create_new(temporary).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()));
+    let permissions = optional(path.metadata()).cannot("examine", path)?.map(|metadata| metadata.permissions());
+    let write = File::create_new(temporary).and_then(|mut file| {
+        permissions.into_iter().try_for_each(|it| file.set_permissions(it))?;
+        file.write_all(bytes).and_then(|()| file.sync_all())
+    });
     write.and_then(|()| std::fs::rename(temporary, path)).cannot("write", path)
 }
 

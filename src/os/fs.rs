@@ -14,7 +14,7 @@ use rustix::{
 };
 
 use super::Stat;
-use crate::base::{Context, RelPath, Result, optional};
+use crate::base::{Context, Error, RelPath, Result, optional};
 
 pub fn exists(path: impl AsRef<Path>) -> Result<bool> {
     Ok(Stat::of(path)?.is_some())
@@ -167,4 +167,13 @@ pub fn last_lines(path: &Path, count: usize) -> Result<Vec<String>> {
     file.seek(io::SeekFrom::Start(start)).and_then(|_| file.read_to_end(&mut end)).cannot("read", path)?;
     let mut lines: Vec<String> = String::from_utf8_lossy(&end).lines().map(str::to_owned).collect();
     Ok(lines.split_off(lines.len().saturating_sub(count)))
+}
+
+/// Reads a regular file, and refuses one of more than `most` bytes without reading it.
+pub fn read_at_most(path: &Path, most: u64) -> Result<Vec<u8>> {
+    let (mut file, mut bytes) = (open_no_follow(path).cannot("read", path)?, Vec::new());
+    if Stat::of_open(&file).cannot("read", path)?.size > most {
+        return Err(Error::refused("too-large", format!("'{}' is larger than {} MB", path.display(), most >> 20)));
+    }
+    file.read_to_end(&mut bytes).cannot("read", path).map(|_| bytes)
 }

@@ -60,6 +60,11 @@ pub enum Reversal {
     Worktrees(Vec<ShortId>),
     /// Trunk and the tasks, as they were before this entry of the queue.
     Landing(ShortId),
+    /// The numbers before this repair, in the worktree with this admin directory.
+    Repair {
+        id: String,
+        git_dir: String,
+    },
     /// Of a clean.
     Files(Vec<ShortId>),
     Checkpoint {

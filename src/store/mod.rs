@@ -44,10 +44,11 @@ pub enum Area {
     Checkpoints,
     Queue,
     Landed,
+    Ledgers,
 }
 
 impl Area {
-    const ALL: [Self; 11] = [
+    const ALL: [Self; 12] = [
         Self::Records,
         Self::Operations,
         Self::Archive,
@@ -59,6 +60,7 @@ impl Area {
         Self::Checkpoints,
         Self::Queue,
         Self::Landed,
+        Self::Ledgers,
     ];
 
     fn name(self) -> &'static str {
@@ -74,6 +76,7 @@ impl Area {
             Self::Checkpoints => "checkpoints",
             Self::Queue => "queue",
             Self::Landed => "landed",
+            Self::Ledgers => "ledgers",
         }
     }
 }

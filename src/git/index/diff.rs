@@ -43,6 +43,12 @@ impl Staged {
 }
 
 impl Change {
+    /// The change that stages `id` at `path`, with the mode that `index` has for it.
+    pub fn staging(path: &RelPath, index: &Index, id: ObjectId) -> Self {
+        let mode = index.staged_at(path).first().map_or(mode::FILE, |staged| staged.mode);
+        Self { path: path.clone(), entries: vec![Staged { mode, id, flags: 0 }], only_flags: false }
+    }
+
     /// The change that marks `path`, as `index` has it, as outside a sparse checkout.
     pub fn skipping_worktree(path: &RelPath, index: &Index) -> Self {
         let skipping = |staged: Staged| Staged { flags: staged.flags | Flags::SKIP_WORKTREE.bits(), ..staged };

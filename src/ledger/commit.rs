@@ -1,0 +1,141 @@
+//! `repair --commit`: a commit of the new numbers alone.
+//!
+//! `HEAD`, the index and the file may each have another version of an item. Each gets the new number, and keeps the rest.
+
+use super::{
+    item, proposal,
+    repair::{Move, Record},
+};
+use crate::{
+    base::{Context, Error, Hint, Result},
+    checkpoint::restore::steps,
+    git::{
+        ObjectId, Repo, TreeEdit,
+        index::{Change, EntryExt, Index},
+        mode, run,
+    },
+    journal::{Operation, Plan, Step},
+    os::{Identity, child, fs},
+    store::log::Receipt,
+};
+
+/// Makes the commit if it is still owed. It can be repeated after any failure: `HEAD` shows whether it was made.
+pub(super) fn finish(operation: &mut Operation, record: Record, receipt: Option<Receipt>) -> Result<Record> {
+    if !record.owes_commit {
+        return Ok(record);
+    }
+    let session = operation.session;
+    let repo = record.open(&session.repo.location)?;
+    let receipt = receipt.unwrap_or_else(|| Receipt::new("ledger-committed", format!("committed {}", record.id), []));
+    let unfinished = |why: String| {
+        Error::unfinished("commit-failed", format!("the files are repaired, but not committed: {why}"))
+            .hint(Hint::wt(&["recover"]))
+    };
+    let make = |operation: &mut Operation| -> Result<()> {
+        let mut staging = Plan::new(receipt.clone());
+        add_restaging(operation, &repo, &record, |it| it.to.to_string(), &mut staging)?;
+        if !staging.reversible.is_empty() {
+            operation.apply(staging)?;
+        }
+        commit(operation, &repo, &record)
+    };
+    make(operation).map_err(|error| unfinished(error.message))?;
+    let (record, mut plan) = (Record { owes_commit: false, commit: repo.head()?.commit, ..record }, Plan::new(receipt));
+    repo.note_new_objects(record.commit.as_slice(), &mut operation.unsynced)?;
+    plan.finishing.push(record.save(&session.store)?);
+    operation.apply(plan).map(|()| record)
+}
+
+/// A version of an item with `digits` as its number. Where git has none, it is the file.
+fn renumbered(repo: &Repo, record: &Record, one: &Move, version: Option<ObjectId>, digits: &str) -> Result<Vec<u8>> {
+    match version.map(|id| repo.blob(id)).transpose()? {
+        Some(bytes) => Ok(item::renumber(&bytes, digits).map_or(bytes, |(renumbered, _)| renumbered)),
+        None => {
+            let hash = repo.location.git().args(["hash-object", "-w", "--"]).arg(record.root.join(&one.path)).run()?;
+            repo.blob(ObjectId::from_hex(hash.trim_ascii()).ok_or_else(|| proposal::unwritable(&one.path))?)
+        }
+    }
+}
+
+fn commit(operation: &mut Operation, repo: &Repo, record: &Record) -> Result<()> {
+    if let Some(command) = repo.command_in_progress()? {
+        return Err(Error::refused("operation-in-progress", format!("a git {command} is in progress")));
+    }
+    let (tree, mut objects, mut edits) =
+        (repo.tree_of(repo.head()?.commit)?, operation.objects(repo)?, Vec::<TreeEdit>::new());
+    for one in &record.moves {
+        let entry = repo.tree_entry(tree, &one.path)?;
+        let blob = objects.blob(&renumbered(repo, record, one, entry.map(|it| it.1), &one.to.to_string())?)?;
+        edits.push((one.path.as_bytes(), Some((entry.map_or(mode::FILE, |it| it.0), blob))));
+    }
+    let repaired = objects.edit_tree(tree, &edits)?;
+    if repaired == tree {
+        return Ok(());
+    }
+    objects.finish(&mut operation.unsynced)?;
+    // git commits an index of its own, so that hooks and signing apply and what the user has staged stays out.
+    let index = operation.scratch()?.join("commit-index");
+    Index::of_tree(repo, repaired, Some(&Index::read(repo, &record.git_dir.join("index"))?))?.write(&index)?;
+    let message = proposal::message(
+        &record.dir,
+        record.moves.iter().map(|it| (it.item_id.as_str(), it.from.parse().unwrap_or(0), it.to)),
+    );
+    let mut git = run::command("git", &record.root);
+    let status = child::run_aside(git.env("GIT_INDEX_FILE", index).args(["commit", "--quiet", "-m", &message]))
+        .cannot("run", "git")?;
+    if status.success() { Ok(()) } else { Err(Error::refused("git", format!("git commit failed with {status}"))) }
+}
+
+/// Adds the steps that give the staged versions these `digits`, if any has others.
+fn add_restaging(
+    operation: &mut Operation,
+    repo: &Repo,
+    record: &Record,
+    digits: impl Fn(&Move) -> String,
+    plan: &mut Plan,
+) -> Result<()> {
+    let path = record.git_dir.join("index");
+    let (identity, index, mut objects) = (Identity::of(&path)?, Index::read(repo, &path)?, operation.objects(repo)?);
+    let mut changes = Vec::new();
+    for one in &record.moves {
+        let staged = index
+            .position(one.path.as_bytes())
+            .map(|at| &index.entries()[at])
+            .filter(|it| !it.is_intent_to_add())
+            .map(EntryExt::object);
+        let blob = objects.blob(&renumbered(repo, record, one, staged, &digits(one))?)?;
+        changes.extend((Some(blob) != staged).then(|| Change::staging(&one.path, &index, blob)));
+    }
+    if changes.is_empty() {
+        return Ok(());
+    } else if fs::exists(path.with_extension("lock"))? {
+        return Err(Error::busy("index-locked", format!("a git command holds '{}.lock'", path.display())));
+    }
+    changes.sort_by(|a, b| a.path.cmp(&b.path));
+    objects.finish(&mut operation.unsynced)?;
+    steps::lock_index(operation, &path.with_extension("lock"), plan)?;
+    steps::replace_index(operation, &index.with_changes(&changes), &path, identity, plan)
+}
+
+/// Adds the steps that take the repair out of the index and off its branch, unless more has been committed since.
+pub(super) fn add_reversal(operation: &mut Operation, record: &Record, plan: &mut Plan) -> Result<()> {
+    let repo = record.open(&operation.session.repo.location)?;
+    let head = repo.head()?;
+    let latest = head.branch.zip(record.commit.filter(|&commit| Some(commit) == head.commit));
+    if record.owes_commit || latest.is_some() {
+        add_restaging(operation, &repo, record, |it| it.from.clone(), plan)?;
+    }
+    if let Some((branch, commit)) = latest {
+        plan.reversible.push(Step::Ref {
+            name: branch.full_name(),
+            before: Some(commit),
+            after: repo.parents(commit)?.first().copied(),
+        });
+    } else if let Some(commit) = record.commit {
+        operation
+            .session
+            .reporter
+            .warn(&format!("commit {} stays, and the old numbers are uncommitted changes", commit.short()), None);
+    }
+    Ok(())
+}
