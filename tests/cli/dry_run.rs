@@ -57,6 +57,7 @@ cases!(prints_a_plan_that_the_real_run_follows {
     a_park(clean_task, "park task");
     a_resume(|repo| drop(repo.sh("git wt acquire task; git wt park task")), "resume task");
     a_handoff(clean_task, "handoff task");
+    a_land(|repo| drop(repo.acquire("task").commit("work")), "land task");
     a_lease(clean_task, "lease take task --ttl 5m");
     a_binding(clean_task, "bind add editor task");
     a_trust(|repo| repo.commit_wtconfig("setup = true"), "trust");

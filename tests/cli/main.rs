@@ -14,6 +14,7 @@ mod dry_run;
 mod environment;
 mod guard;
 mod hostile_names;
+mod land;
 mod lease;
 mod lifecycle;
 mod list;

@@ -73,7 +73,12 @@ impl Command {
 
     /// Runs a script after the command has scanned and saved, and before its first step.
     pub fn once_planned(self, script: &str) -> Self {
-        self.fault(&format!("run:planned:{script}"))
+        self.at("planned", script)
+    }
+
+    /// Runs a script, as the command's child, whenever it passes the fault point with this label.
+    pub fn at(self, label: &str, script: &str) -> Self {
+        self.fault(&format!("run:{label}:{script}"))
     }
 
     fn fault(self, fault: &str) -> Self {

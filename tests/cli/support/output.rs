@@ -86,6 +86,8 @@ impl Output {
 
         let states: &[&str] = match self.status {
             0 => &["changed", "unchanged"],
+            // An attempt to land is logged, even if it fails.
+            exit::REFUSED | exit::BUSY if envelope["command"] == "land" => &["changed", "unchanged"],
             exit::REFUSED | exit::BUSY | exit::USAGE => &["unchanged"],
             _ => &["changed", "unchanged", "unknown"],
         };

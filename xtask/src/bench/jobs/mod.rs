@@ -6,10 +6,12 @@ mod checkpoint_history;
 mod clean;
 mod crowd;
 mod history;
+mod land;
 mod list;
 mod lookup;
 mod memory;
 mod node_modules;
+mod queue;
 mod release;
 mod spare;
 
@@ -36,6 +38,8 @@ pub const ALL: &[Job] = &[
     Job { name: "memory", run: memory::run },
     Job { name: "node-modules", run: node_modules::run },
     Job { name: "clean", run: clean::run },
+    Job { name: "land", run: land::run },
+    Job { name: "queue", run: queue::run },
 ];
 
 /// The jobs that `names` selects; no names select them all.
