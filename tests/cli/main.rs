@@ -16,6 +16,7 @@ mod guard;
 mod hostile_names;
 mod land;
 mod lease;
+mod ledger;
 mod lifecycle;
 mod list;
 mod log;

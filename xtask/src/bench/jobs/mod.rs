@@ -7,6 +7,7 @@ mod clean;
 mod crowd;
 mod history;
 mod land;
+mod ledger;
 mod list;
 mod lookup;
 mod memory;
@@ -40,6 +41,7 @@ pub const ALL: &[Job] = &[
     Job { name: "clean", run: clean::run },
     Job { name: "land", run: land::run },
     Job { name: "queue", run: queue::run },
+    Job { name: "ledger", run: ledger::run },
 ];
 
 /// The jobs that `names` selects; no names select them all.
