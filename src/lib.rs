@@ -20,6 +20,7 @@ mod checkpoint;
 
 mod archive;
 
+mod integration;
 mod journal;
 
 mod snapshot;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use crate::{
-    base::{Error, Hint, Result},
+    base::{Error, Hint, Result, text},
     git::{
         Head, Repo,
         worktrees::{Presence, Registration},
@@ -60,7 +60,7 @@ impl Worktree {
     /// The worktree that `selector` names, or without one the current worktree.
     pub fn select(session: &Session, selector: Option<&str>) -> Result<Self> {
         let Some(selector) = selector else { return Self::current(session) };
-        Self::find(session, selector)?.ok_or_else(|| Self::unknown(selector))
+        Self::find(session, selector)?.ok_or_else(|| Self::unknown(session, selector))
     }
 
     pub fn current(session: &Session) -> Result<Self> {
@@ -112,7 +112,7 @@ impl Worktree {
                 [] => {}
                 [only] => return Ok(Some(only.clone())),
                 ref several => {
-                    let paths = crate::base::text::some_of(several.iter().map(|it| it.path.display()));
+                    let paths = text::some_of(several.iter().map(|it| it.path.display()));
                     return Err(Error::refused("ambiguous-name", format!("'{selector}' could be any of {paths}")));
                 }
             }
@@ -120,8 +120,11 @@ impl Worktree {
         Ok(None)
     }
 
-    pub fn unknown(selector: &str) -> Error {
-        Error::refused("no-such-worktree", format!("there is no worktree '{selector}'")).hint(Hint::wt(&["list"]))
+    pub fn unknown(session: &Session, selector: &str) -> Error {
+        let names = Self::all(session).unwrap_or_default().into_iter().map(|it| it.name);
+        let guess = text::closest(selector, names).map(|name| format!("; did you mean '{name}'?")).unwrap_or_default();
+        Error::refused("no-such-worktree", format!("there is no worktree '{selector}'{guess}"))
+            .hint(Hint::wt(&["list"]))
     }
 
     /// What an operation must hold before it can trust what `selector` names.

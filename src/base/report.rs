@@ -6,6 +6,9 @@ pub trait Reporter: Sync {
 
     fn note(&self, _message: &str) {}
 
+    /// Reports a step of a plan, as it is taken.
+    fn step(&self, _step: &dyn std::fmt::Display) {}
+
     /// Reports that `done` of `total` units of `task` are finished.
     fn progress(&self, _task: &'static str, _done: u64, _total: u64) {}
 

@@ -75,3 +75,11 @@ pub fn duration(text: &str) -> Result<std::time::Duration, String> {
         .and_then(|signed| signed.try_into().ok())
         .ok_or("expected a duration, such as 30s, 5m, 2h or 7d".to_owned())
 }
+
+/// The one of `known` that was most likely meant by `typed`.
+pub fn closest(typed: &str, known: impl Iterator<Item = String>) -> Option<String> {
+    const LEAST_SIMILARITY: f64 = 0.8;
+    let typed = format!("{typed:.200}").to_lowercase();
+    let scored = known.map(|name| (strsim::jaro(&typed, &name.to_lowercase()), name));
+    scored.filter(|(score, _)| *score > LEAST_SIMILARITY).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+}

@@ -1,8 +1,14 @@
 use std::{path::PathBuf, time::Duration};
 
-use super::{console::Console, options::Changing, respond::Run, values};
+use super::{
+    console::Console,
+    options::Changing,
+    respond::Run,
+    shell::directory::{self, Origin},
+    values,
+};
 use crate::{
-    allocation::acquire::{self, Acquired, How, Request, Seed},
+    allocation::acquire::{self, Acquired, How, Pull, Request, Seed},
     base::{Reporter, Result, text},
     checkpoint::Selector,
     git::Branch,
@@ -25,8 +31,8 @@ const EXAMPLES: &str = r#"Examples:
 /// A spare is verified and reused if there is one, so that only what differs is written. The ignored files that
 /// `.worktreeinclude` names are copied from the main worktree, the submodules that are initialised there are
 /// initialised here, and the post-checkout hook and wt.setup run. If one of the last
-/// three fails, the worktree is kept, the exit
-/// status is 4, and repeating the command tries again.
+/// three fails, the worktree is kept,
+/// the exit status is 4, and repeating the command tries again.
 #[derive(clap::Args)]
 #[command(after_long_help = EXAMPLES)]
 pub struct Args {
@@ -94,6 +100,15 @@ pub struct Options {
     /// Do not run wt.setup
     #[arg(long)]
     no_setup: bool,
+    /// Check out this pull or merge request of trunk's remote, by default as pr-<n>
+    ///
+    /// That is a stranger's code. No ignored file is copied in, no warm slot is used, and neither submodules,
+    /// post-checkout, wt.setup nor wt.teardown run.
+    #[arg(long, value_name = "n", conflicts_with_all = ["base", "from", "carry"])]
+    pr: Option<u32>,
+    /// With --pr, trust the code, and do all of that as usual
+    #[arg(long, requires = "pr", conflicts_with = "no_setup")]
+    setup: bool,
 }
 
 impl Options {
@@ -113,6 +128,7 @@ impl Options {
             warm: (self.warm || self.no_warm).then_some(self.warm),
             no_setup: self.no_setup,
             seed: self.from.clone().map(Seed::Checkpoint).or(self.carry.then_some(Seed::Carry)),
+            pull: self.pr.map(|number| Pull { number, is_trusted: self.setup }),
             for_pool: false,
             borrowed: false,
         })
@@ -126,14 +142,24 @@ impl Run for Args {
         self.changing.mode()
     }
 
-    fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Acquired>> {
-        acquire::acquire(session, &self.options.request(session, self.name.as_deref())?)
+    fn run(&self, session: &Session, console: &Console) -> Result<Outcome<Acquired>> {
+        let outcome = acquire::acquire(session, &self.options.request(session, self.name.as_deref())?)?;
+        if let Outcome::Done(acquired) = &outcome
+            && directory::can_change()
+        {
+            directory::change_to(&Origin::here().counterpart(&session.repo, &acquired.path), console);
+        }
+        Ok(outcome)
     }
 
     fn show(&self, acquired: &Acquired, _: &Session, console: &Console) {
-        console.note(&headline(acquired));
-        console.path(&acquired.path);
+        report(acquired, console);
     }
+}
+
+pub fn report(acquired: &Acquired, console: &Console) {
+    console.note(&headline(acquired));
+    console.path(&acquired.path);
 }
 
 pub fn headline(Acquired { name, branch, base, outcome, from_spare, warm, .. }: &Acquired) -> String {

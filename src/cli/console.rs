@@ -5,15 +5,22 @@ use std::{
     os::unix::ffi::OsStrExt,
     path::Path,
     process::ExitCode,
-    sync::{Mutex, PoisonError},
+    sync::{Mutex, OnceLock, PoisonError},
     time::{Duration, Instant},
 };
 
+use ::console::Term;
 use anstyle::{AnsiColor, Style};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::options::Output;
-use crate::base::{Error, Hint, Kind, Reporter, text::printable};
+use super::{
+    habits::{self, Habits},
+    options::Output,
+};
+use crate::{
+    base::{Error, Hint, Kind, Reporter, text::printable},
+    git::Config,
+};
 
 pub const RED: Style = AnsiColor::Red.on_default();
 pub const GREEN: Style = AnsiColor::Green.on_default();
@@ -28,6 +35,7 @@ const PROGRESS_DELAY: Duration = Duration::from_millis(300);
 
 pub struct Console {
     options: Output,
+    habits: OnceLock<Habits>,
     started: Instant,
     results: Mutex<Vec<u8>>,
     bar: Mutex<Option<ProgressBar>>,
@@ -35,7 +43,22 @@ pub struct Console {
 
 impl Console {
     pub fn new(options: Output) -> Self {
-        Self { options, started: Instant::now(), results: Mutex::default(), bar: Mutex::default() }
+        Self {
+            options,
+            habits: OnceLock::new(),
+            started: Instant::now(),
+            results: Mutex::default(),
+            bar: Mutex::default(),
+        }
+    }
+
+    pub fn follow(&self, config: &Config) {
+        self.habits.get_or_init(|| Habits::of(config));
+    }
+
+    /// A command that needs no settings itself reads them only once it has something to say.
+    fn habits(&self) -> &Habits {
+        self.habits.get_or_init(|| Habits::of(&Config::of_current_directory()))
     }
 
     pub fn is_json(&self) -> bool {
@@ -43,7 +66,7 @@ impl Console {
     }
 
     pub fn is_colored(&self) -> bool {
-        !self.is_json() && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
+        !self.is_json() && self.habits().colors(&io::stdout())
     }
 
     /// Adds to the results exactly these bytes.
@@ -52,11 +75,11 @@ impl Console {
     }
 
     pub fn line(&self, text: impl AsRef<str>) {
-        self.styled(&[(PLAIN, text.as_ref())]);
+        self.bytes(paint(&[(PLAIN, text.as_ref())], false).as_bytes());
     }
 
     pub fn styled(&self, parts: &[(Style, &str)]) {
-        self.bytes(paint(parts, anstream::AutoStream::choice(&io::stdout())).as_bytes());
+        self.bytes(paint(parts, self.is_colored()).as_bytes());
     }
 
     /// A path for `cd`, byte for byte, unless it is a terminal that reads it.
@@ -73,7 +96,7 @@ impl Console {
     }
 
     pub fn hint(&self, text: &str) {
-        if !self.options.quiet {
+        if !self.options.quiet && self.habits().advises {
             self.tell(&[(YELLOW, &format!("hint: {text}"))]);
         }
     }
@@ -88,7 +111,7 @@ impl Console {
         error.blockers.iter().for_each(|blocker| self.tell(&[(PLAIN, "  "), (PLAIN, &blocker.message)]));
         let mut shown = Vec::new();
         for hint in error.blockers.iter().map(|blocker| &blocker.hint).chain([&error.hint]).flatten() {
-            if !shown.contains(&hint) {
+            if !shown.contains(&hint) && self.habits().advises {
                 self.tell(&[(YELLOW, &format!("hint: {hint}"))]);
                 shown.push(hint);
             }
@@ -101,10 +124,21 @@ impl Console {
         }
     }
 
-    /// Writes the results. A reader that has gone is no error, but a full disk is.
+    /// Writes the results, through the pager if they are taller than the terminal.
     pub fn finish(&self) -> ExitCode {
-        let results = std::mem::take(&mut *self.results.lock().unwrap_or_else(PoisonError::into_inner));
-        match io::stdout().write_all(&results).and_then(|()| io::stdout().flush()) {
+        let results = self.take_results();
+        let is_tall = |(rows, _)| results.iter().filter(|&&byte| byte == b'\n').count() >= usize::from(rows);
+        let wants_pager = !self.is_json() && Term::stdout().size_checked().is_some_and(is_tall) && self.habits().pages;
+        if wants_pager && habits::page(&results) { ExitCode::SUCCESS } else { self.write(&results) }
+    }
+
+    fn take_results(&self) -> Vec<u8> {
+        std::mem::take(&mut *self.results.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// A reader that has gone is no error, but a full disk is.
+    fn write(&self, results: &[u8]) -> ExitCode {
+        match io::stdout().write_all(results).and_then(|()| io::stdout().flush()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 self.error(&Error::fatal("io", format!("cannot write to standard output: {error}")));
                 ExitCode::from(128)
@@ -115,20 +149,21 @@ impl Console {
 
     /// Writes the results so far, waits, and says whether anyone is still reading.
     pub fn is_read_for(&self, pause: Duration) -> bool {
-        self.finish() == ExitCode::SUCCESS && !crate::os::child::output_closes_within(pause)
+        self.write(&self.take_results()) == ExitCode::SUCCESS && !crate::os::child::output_closes_within(pause)
     }
 
     fn tell(&self, parts: &[(Style, &str)]) {
         self.end_progress();
+        let is_colored = parts.iter().any(|(style, _)| *style != PLAIN) && self.habits().colors(&io::stderr());
         // There is nobody to tell if this fails.
-        let _ = io::stderr().write_all(paint(parts, anstream::AutoStream::choice(&io::stderr())).as_bytes());
+        let _ = io::stderr().write_all(paint(parts, is_colored).as_bytes());
     }
 }
 
-fn paint(parts: &[(Style, &str)], color: anstream::ColorChoice) -> String {
-    let part = |&(style, text): &(Style, &str)| match color {
-        anstream::ColorChoice::Never => printable(text).into_owned(),
-        _ => format!("{style}{}{style:#}", printable(text)),
+fn paint(parts: &[(Style, &str)], is_colored: bool) -> String {
+    let part = |&(style, text): &(Style, &str)| {
+        let style = if is_colored { style } else { PLAIN };
+        format!("{style}{}{style:#}", printable(text))
     };
     parts.iter().map(part).chain(["\n".to_owned()]).collect()
 }
@@ -145,15 +180,30 @@ impl Reporter for Console {
         }
     }
 
+    fn step(&self, step: &dyn std::fmt::Display) {
+        if self.options.verbose {
+            self.tell(&[(DIM, &format!("step: {step}"))]);
+        }
+    }
+
     fn progress(&self, task: &'static str, done: u64, total: u64) {
-        if done == total {
+        let Output { progress: is_asked, no_progress, quiet, .. } = self.options;
+        if done == total && is_asked {
+            self.tell(&[(PLAIN, &format!("{task}: 100% ({done}/{total}), done."))]);
+        } else if done == total {
             self.end_progress();
-        } else if !self.options.quiet && self.started.elapsed() > PROGRESS_DELAY {
-            let style =
-                || ProgressStyle::with_template("{msg} {bar:30} {pos}/{len}").unwrap_or(ProgressStyle::default_bar());
-            let mut bar = self.bar.lock().unwrap_or_else(PoisonError::into_inner);
-            bar.get_or_insert_with(|| ProgressBar::new(total).with_style(style()).with_message(task))
-                .set_position(done);
+        } else if (is_asked || !(quiet || no_progress)) && self.started.elapsed() > PROGRESS_DELAY {
+            let start = || {
+                let forced = || ProgressDrawTarget::term_like_with_hz(Box::new(Term::buffered_stderr()), 4);
+                let style = ProgressStyle::with_template("{msg} {bar:30} {pos}/{len}");
+                ProgressBar::with_draw_target(
+                    Some(total),
+                    if is_asked { forced() } else { ProgressDrawTarget::stderr() },
+                )
+                .with_style(style.unwrap_or(ProgressStyle::default_bar()))
+                .with_message(task)
+            };
+            self.bar.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(start).set_position(done);
         }
     }
 

@@ -10,6 +10,9 @@ mod console;
 mod doctor;
 mod gc;
 mod guard;
+mod habits;
+pub mod help;
+mod hook;
 mod land;
 mod lease;
 mod ledger;
@@ -18,6 +21,7 @@ mod list;
 mod log;
 mod options;
 mod path;
+mod pick;
 mod pool;
 mod queue;
 mod recover;
@@ -26,7 +30,10 @@ mod respond;
 mod restore;
 mod run;
 mod set;
+mod setup;
+mod shell;
 mod show;
+mod switch;
 mod table;
 mod trust;
 mod undo;
@@ -36,13 +43,18 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use console::Console;
-use respond::Call;
+use respond::{Call, Start};
 
 /// A worktree for each task, taken back without ever losing work
 ///
 /// `git wt acquire` gives a task its own worktree and branch, and `git wt release` takes it back. Whatever a command
 /// removes or overwrites, and cannot be rebuilt, is saved first, and `git wt undo` brings it back. After a crash,
 /// `git wt recover` gives the state before or the state after.
+///
+/// A task has an owner, and may have a scope of paths and a lease for the one process that writes. It is active, parked
+/// with its files in place, or ready once it is handed off. Checkpoints record its files and index on the way. It ends
+/// when it is released, or landed: checked together with trunk, and then published. What a release saves lies in the
+/// archive, and its checkout stays as a spare, so that the next acquire writes only what differs.
 ///
 /// Stock git sees ordinary worktrees, branches and commits. A <name> may be left out inside that worktree, and may
 /// also be its path or the branch that it has checked out. Without a command, the worktrees are listed.
@@ -55,12 +67,35 @@ struct Cli {
     output: options::Output,
 }
 
-#[derive(Subcommand)]
-enum Command {
+/// Declares the commands, each by the type of its arguments.
+macro_rules! commands {
+    ($($(#[$attribute:meta])* $variant:ident($arguments:ty),)*) => {
+        #[derive(Subcommand)]
+        enum Command {
+            $($(#[$attribute])* $variant($arguments),)*
+        }
+
+        impl Command {
+            fn start(self, call: &Call) -> ExitCode {
+                match self {
+                    $(Self::$variant(arguments) => arguments.start(call),)*
+                }
+            }
+        }
+
+        /// The JSON Schema of what each command prints with `--json`, in the order of [`definition`].
+        pub fn schemas() -> Vec<schemars::Schema> {
+            vec![$(respond::schema::<<$arguments as Start>::Result>(),)*]
+        }
+    };
+}
+
+commands! {
     Acquire(acquire::Args),
     List(list::Args),
     Show(show::Args),
     Path(path::Args),
+    Switch(switch::Args),
     Run(run::Args),
     Release(release::Args),
     Undo(undo::Args),
@@ -84,14 +119,19 @@ enum Command {
     Land(land::Args),
     Queue(queue::Args),
     Ledger(ledger::Args),
+    Setup(setup::Args),
     Trust(trust::Args),
+    ShellInit(shell::init::Args),
+    Hook(hook::Args),
+    #[command(hide = true)]
+    Complete(shell::complete::Args),
     #[command(name = crate::archive::purge::COMMAND, hide = true)]
     Purge(recover::Purge),
 }
 
 /// The definition of every command, from which the manual is generated.
 pub fn definition() -> clap::Command {
-    Cli::command()
+    help::grouped(Cli::command())
 }
 
 pub fn main() -> ExitCode {
@@ -101,36 +141,6 @@ pub fn main() -> ExitCode {
         Ok(parsed) => parsed,
         Err(error) => return respond::usage(&error),
     };
-    let call = Call::new(&matches, Console::new(cli.output));
-    match cli.command.unwrap_or_else(|| Command::List(Default::default())) {
-        Command::Acquire(args) => call.run(args),
-        Command::List(args) => call.run(args),
-        Command::Show(args) => call.run(args),
-        Command::Path(args) => call.run(args),
-        Command::Release(args) => call.run(args),
-        Command::Undo(args) => call.run(args),
-        Command::Recover(args) => call.run(args),
-        Command::Run(args) => call.run(args),
-        Command::Adopt(args) => call.run(args),
-        Command::Set(args) => call.run(args),
-        Command::Park(args) => call.run(args),
-        Command::Resume(args) => call.run(args),
-        Command::Handoff(args) => call.run(args),
-        Command::Lease(args) => call.run(args),
-        Command::Bind(args) => call.run(args),
-        Command::Guard(args) => call.run(args),
-        Command::Log(args) => call.run(args),
-        Command::Pool(args) => call.run(args),
-        Command::Trust(args) => call.run(args),
-        Command::Checkpoint(args) => call.run(args),
-        Command::Restore(args) => call.run(args),
-        Command::Archive(args) => call.run(args),
-        Command::Clean(args) => call.run(args),
-        Command::Gc(args) => call.run(args),
-        Command::Doctor(args) => call.run(args),
-        Command::Land(args) => call.run(args),
-        Command::Queue(args) => call.run(args),
-        Command::Ledger(args) => call.run(args),
-        Command::Purge(args) => call.run(args),
-    }
+    let command = cli.command.unwrap_or_else(|| Command::List(Default::default()));
+    command.start(&Call::new(&matches, Console::new(cli.output)))
 }

@@ -11,6 +11,15 @@ pub struct Output {
     /// Print only results, warnings and errors
     #[arg(short, long, global = true)]
     pub quiet: bool,
+    /// Also print each step as it is taken
+    #[arg(short, long, global = true, overrides_with = "quiet")]
+    pub verbose: bool,
+    /// Show progress even if standard error is no terminal
+    #[arg(long, global = true, overrides_with = "no_progress")]
+    pub progress: bool,
+    /// Show no progress
+    #[arg(long, global = true)]
+    pub no_progress: bool,
 }
 
 #[derive(Debug, Clone, Default, clap::Args)]

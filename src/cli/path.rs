@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::{
     console::Console,
     options::Target,
+    pick,
     respond::{Run, Settings},
 };
 use crate::{
@@ -25,12 +26,15 @@ const EXAMPLES: &str = r#"Examples:
 pub struct Args {
     #[command(flatten)]
     target: Target,
+    /// Without a <name>, choose the worktree in a fuzzy picker
+    #[arg(long)]
+    pick: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Place {
     #[serde(serialize_with = "text::lossy_path")]
-    path: PathBuf,
+    pub path: PathBuf,
 }
 
 impl Run for Args {
@@ -41,7 +45,11 @@ impl Run for Args {
     }
 
     fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Place>> {
-        let path = Worktree::select(session, self.target.selector())?.require_present()?.path.clone();
+        let worktree = match self.target.selector() {
+            None if self.pick => pick::worktree(session)?,
+            selector => Worktree::select(session, selector)?,
+        };
+        let path = worktree.require_present()?.path.clone();
         Ok(Outcome::Done(Place { path }))
     }
 

@@ -2,10 +2,10 @@
 
 use std::process::ExitCode;
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::Serialize;
 
-use super::{console::Console, options::Output};
+use super::{console::Console, options::Output, shell::directory::Origin};
 use crate::{
     base::{Error, Result},
     journal::{Effect, Mode, Outcome, Preview, Session},
@@ -28,6 +28,25 @@ pub trait Run {
     fn run(&self, session: &Session, console: &Console) -> Result<Outcome<Self::Result>>;
 
     fn show(&self, result: &Self::Result, session: &Session, console: &Console);
+}
+
+/// Arguments that can be carried out. Only a command that needs no repository, or finds its own, implements it by hand.
+pub trait Start {
+    type Result: JsonSchema;
+
+    fn start(self, call: &Call) -> ExitCode;
+}
+
+impl<C: Run> Start for C {
+    type Result = C::Result;
+
+    fn start(self, call: &Call) -> ExitCode {
+        call.run(self)
+    }
+}
+
+pub fn schema<T: JsonSchema>() -> schemars::Schema {
+    SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<Envelope<T>>()
 }
 
 /// The settings that a command is sure to read. Reading them costs a process, and the team's a look at trunk.
@@ -75,11 +94,16 @@ impl Call {
                 Ok(session) => session,
                 Err(error) => return self.fail(&error, Effect::Unchanged),
             };
+        if let Some(Ok(config)) = (command.settings() >= Settings::Personal).then(|| session.repo.config()) {
+            self.console.follow(config);
+        }
+        let origin = Origin::here();
         let sound = if C::NEEDS_SOUND_STORE { session.store.check() } else { Ok(()) };
         let settings = sound
             .and_then(|()| if command.settings() == Settings::Team { team::load_or_ask(&session) } else { Ok(()) });
         let outcome = settings.and_then(|()| command.run(&session, &self.console));
         self.console.end_progress();
+        origin.leave_if_released(&session.repo, &self.console);
         match &outcome {
             Err(error) => return self.fail(error, session.effect()),
             Ok(Outcome::Done(result)) if self.console.is_json() => {
@@ -97,7 +121,17 @@ impl Call {
         self.console.finish()
     }
 
-    fn fail(&self, error: &Error, effect: Effect) -> ExitCode {
+    /// Ends a command that needs no repository.
+    pub fn answer<T: Serialize>(&self, result: T, effect: Effect, show: impl FnOnce(&T, &Console)) -> ExitCode {
+        if self.console.is_json() {
+            self.print(effect, Ok(Answer::Done(&result)))
+        } else {
+            show(&result, &self.console)
+        }
+        self.console.finish()
+    }
+
+    pub fn fail(&self, error: &Error, effect: Effect) -> ExitCode {
         if self.console.is_json() {
             self.print::<()>(effect, Err(error))
         } else {

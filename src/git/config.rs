@@ -35,6 +35,13 @@ impl Config {
         git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()
     }
 
+    /// What git would use here, in a repository or not.
+    pub fn of_current_directory() -> Self {
+        Self::start_loading()
+            .and_then(|git| git.wait_with_output().ok())
+            .map_or_else(Self::default, |it| Self::parse(&it.stdout))
+    }
+
     /// `None` unless that git found the repository too.
     pub(super) fn finish_loading(git: Child) -> Option<Self> {
         let config = Self::parse(&git.wait_with_output().ok().filter(|output| output.status.success())?.stdout);

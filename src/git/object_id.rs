@@ -12,6 +12,13 @@ impl ObjectId {
         gix_hash::ObjectId::from_hex(hex).ok().map(Self)
     }
 
+    /// An id that git has printed.
+    pub fn of_output(output: &[u8]) -> crate::base::Result<Self> {
+        let unreadable =
+            || crate::base::Error::fatal("git", format!("git printed '{}' for an object's id", output.escape_ascii()));
+        Self::from_hex(output.trim_ascii()).ok_or_else(unreadable)
+    }
+
     pub fn short(&self) -> String {
         self.0.to_hex_with_len(10).to_string()
     }

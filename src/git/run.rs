@@ -26,10 +26,18 @@ const LOCATING_VARIABLES: &[&str] = &[
     "GIT_CONFIG",
 ];
 
+/// How the function of `shell-init` speaks to us. A child that inherited them could move the user's shell.
+pub const CD_FILE_VARIABLE: &str = "GIT_WT_CD_FILE";
+pub const PREVIOUS_VARIABLE: &str = "GIT_WT_PREVIOUS";
+
 /// Any child process: it starts in `directory`, and finds its repository from there.
 pub fn command(program: impl AsRef<OsStr>, directory: &Path) -> Command {
     let mut command = Command::new(program);
-    command.current_dir(directory).env_remove(fault::VARIABLE);
+    command
+        .current_dir(directory)
+        .env_remove(fault::VARIABLE)
+        .env_remove(CD_FILE_VARIABLE)
+        .env_remove(PREVIOUS_VARIABLE);
     for variable in LOCATING_VARIABLES {
         command.env_remove(variable);
     }

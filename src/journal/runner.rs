@@ -134,6 +134,7 @@ impl<'a> Runner<'a> {
             Probe::Obstructed(path) => return Err(conflict(format!("cannot {step}: '{path}' is in the way"))),
             Probe::Neither => return Err(conflict(format!("cannot {step}: it has been changed since"))),
         };
+        self.session.reporter.step(&step);
         if let Some(name) = step.locked_ref() {
             self.journal.note(Line::Locking { name, time: Time::now() })?;
         }

@@ -65,7 +65,10 @@ fn on_disk(top: &Path, directory: &RelPath) -> Result<Vec<File>> {
 
 /// The tree of the ledger `dir` in `commit`.
 pub fn subtree(repo: &Repo, commit: ObjectId, dir: &RelPath) -> Result<Option<ObjectId>> {
-    let tree = repo.tree_of(Some(commit))?;
+    below(repo, repo.tree_of(Some(commit))?, dir)
+}
+
+fn below(repo: &Repo, tree: ObjectId, dir: &RelPath) -> Result<Option<ObjectId>> {
     Ok(if dir.is_root() {
         Some(tree)
     } else {
@@ -89,6 +92,10 @@ pub fn in_tree(repo: &Repo, known: Option<ObjectId>, new: Option<ObjectId>) -> R
 impl Ledger {
     /// As `commit` has it. It is empty if the directory is not there.
     pub fn at(repo: &Repo, commit: ObjectId, dir: &RelPath) -> Result<Self> {
-        in_tree(repo, None, subtree(repo, commit, dir)?).map(Self::of)
+        Self::in_tree(repo, repo.tree_of(Some(commit))?, dir)
+    }
+
+    pub fn in_tree(repo: &Repo, root: ObjectId, dir: &RelPath) -> Result<Self> {
+        in_tree(repo, None, below(repo, root, dir)?).map(Self::of)
     }
 }

@@ -53,6 +53,8 @@ pub struct Record {
     pub port: u16,
     /// Whether its path is a warm slot.
     pub warm: bool,
+    /// Whether it holds a stranger's code, in which none of the user's commands runs unasked.
+    pub foreign: bool,
     /// The commit at which it was handed off.
     pub frozen: Option<ObjectId>,
     pub lease: Option<Lease>,
@@ -143,6 +145,7 @@ impl Record {
             labels: BTreeMap::new(),
             port,
             warm: false,
+            foreign: false,
             frozen: None,
             lease: None,
             epoch: 0,

@@ -75,6 +75,7 @@ pub fn decide(
     let placement = Placement::claim(session, path, &like, &worktrees, claims)?;
     let (owner, port) = (session.owner()?.clone(), others.ports(session, None, claims)?);
     let new = Record {
+        foreign: request.is_foreign(),
         branch: start.branch.clone(),
         branch_created_at: start.created_at,
         authority: request.authority.clone(),
@@ -113,6 +114,10 @@ fn check_repeat(
         format!("at another path, '{}'", worktree.path.display())
     } else if request.base.as_ref().is_some_and(|asked| !is_same_base(asked)) {
         format!("from another base, {}", record.base.name)
+    } else if request.pull.is_some() && base.as_ref().is_ok_and(|it| *it != record.base) {
+        format!("from {} at {}", record.base.name, record.base.commit.short())
+    } else if request.pull.is_some() && record.foreign != request.is_foreign() {
+        format!("and was acquired {} --setup", if record.foreign { "without" } else { "with" })
     } else if request.authority.is_some() && request.authority != record.authority {
         "without that authority".to_owned()
     } else if !request.scope.paths.is_empty() && request.scope != record.scope {

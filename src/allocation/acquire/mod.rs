@@ -2,6 +2,7 @@
 
 mod decide;
 mod made_up;
+mod pull;
 mod seed;
 mod start;
 
@@ -12,6 +13,7 @@ use std::{
 };
 
 use decide::{Creation, Decision};
+pub use pull::Pull;
 use schemars::JsonSchema;
 pub use seed::Seed;
 use serde::Serialize;
@@ -22,7 +24,7 @@ use super::{
     lifecycle, pool, prepare, torn,
 };
 use crate::{
-    base::{Kind, Result, ShortId, text},
+    base::{Error, Kind, Result, ShortId, text},
     git::{Branch, admin},
     journal::{Claim, Operation, Outcome, Plan, Session, Step},
     os::{Stat, fs, interrupt, process::Boot},
@@ -49,10 +51,17 @@ pub struct Request {
     pub warm: Option<bool>,
     pub no_setup: bool,
     pub seed: Option<Seed>,
+    pub pull: Option<Pull>,
     /// It is to add to the pool, and so must not take from it.
     pub for_pool: bool,
     /// This process only borrows it. If that dies, recovery releases it.
     pub borrowed: bool,
+}
+
+impl Request {
+    fn is_foreign(&self) -> bool {
+        self.pull.is_some_and(|pull| !pull.is_trusted)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
@@ -85,16 +94,24 @@ pub fn acquire(session: &Session, request: &Request) -> Result<Outcome<Acquired>
     let name = match (&request.name, &request.branch) {
         (Some(name), _) => name.clone(),
         (None, Some(branch)) => Name::parse(branch.as_str())?,
-        (None, None) => made_up::name()?,
+        (None, None) => request.pull.map_or_else(made_up::name, |pull| Name::parse(&format!("pr-{}", pull.number)))?,
     };
     let request = &Request {
-        only_new: request.only_new || request.seed.is_some() || (request.name.is_none() && request.branch.is_none()),
+        only_new: request.only_new
+            || request.seed.is_some()
+            || (request.name.is_none() && request.branch.is_none() && request.pull.is_none()),
         ..request.clone()
     };
+    if request.is_foreign() && request.warm == Some(true) {
+        return Err(Error::usage(
+            "a stranger's code would share a warm slot's caches with yours: add --setup to trust it",
+        ));
+    }
     start::fetch_if_asked(session, request)?;
+    let pulled = request.pull.map(|pull| pull.fetch(session)).transpose()?;
     let (started, mut has_said) = (Instant::now(), false);
     loop {
-        match attempt(session, request, &name) {
+        match attempt(session, request, &name, pulled.as_ref()) {
             Err(error) if error.kind == Kind::Busy && started.elapsed() < request.wait => {
                 if !std::mem::replace(&mut has_said, true) {
                     session.reporter.note(&format!("Waiting, since {error}"));
@@ -109,9 +126,10 @@ pub fn acquire(session: &Session, request: &Request) -> Result<Outcome<Acquired>
     }
 }
 
-fn attempt(session: &Session, request: &Request, name: &Name) -> Result<Outcome<Acquired>> {
-    let base = start::base(session, request);
-    let is_warm = request.warm.unwrap_or(request.path.is_none() && settings::warm(&session.repo)?);
+fn attempt(session: &Session, request: &Request, name: &Name, pulled: Option<&Base>) -> Result<Outcome<Acquired>> {
+    let base = pulled.map_or_else(|| start::base(session, request), |base| Ok(base.clone()));
+    let is_warm =
+        request.warm.unwrap_or(request.path.is_none() && !request.is_foreign() && settings::warm(&session.repo)?);
     let mut slots = is_warm.then(|| pool::idle_slots(session)).transpose()?;
     slots.iter_mut().flatten().for_each(|(_, is_usable)| *is_usable &= !request.for_pool);
     Operation::run(
@@ -161,7 +179,9 @@ fn create(operation: &mut Operation, request: &Request, creation: Creation) -> R
     let filled = fill::fill(session, &staged, &work_dir, start.base.commit, reuse)?;
     let seeded =
         request.seed.as_ref().map(|seed| seed.plant(operation, &staged, &work_dir, &start.base)).transpose()?;
-    copy_included(operation, &work_dir)?;
+    if !record.foreign {
+        copy_included(operation, &work_dir)?;
+    }
 
     document::write_new(&Marker::path(&git_dir), &record.marker())?;
     // The file system's clock, which can lag behind ours, is the one that stamps later edits.
@@ -173,7 +193,11 @@ fn create(operation: &mut Operation, request: &Request, creation: Creation) -> R
             tree,
             except: seeded.clone().unwrap_or_default(),
         }),
-        pending: prepare::needed(&session.repo, &work_dir, !request.no_setup)?,
+        pending: if record.foreign {
+            Vec::new()
+        } else {
+            prepare::needed(&session.repo, &work_dir, !request.no_setup)?
+        },
         ..record.clone()
     };
     for name in fs::names(&git_dir)?.iter().filter(|name| *name != "index" && *name != Listings::FILE) {

@@ -4,7 +4,7 @@ use super::Request;
 use crate::{
     allocation::{Worktree, tombstone::Tombstone},
     base::{Error, Hint, Result, text},
-    git::{Branch, BranchSettings, Head, ObjectId, Trunk},
+    git::{Branch, BranchSettings, Head, ObjectId, Repo, Trunk},
     journal::{Plan, Session, Step},
     settings,
     store::{Base, Name},
@@ -28,9 +28,13 @@ pub fn fetch_if_asked(session: &Session, request: &Request) -> Result<()> {
     let remotes = repo.config()?.remotes();
     let of_base =
         request.base.as_ref().and_then(|base| base.split_once('/')).map(|it| it.0).filter(|it| remotes.contains(it));
+    of_base.or(usual_remote(repo)?.as_deref()).map_or(Ok(()), |remote| repo.fetch(remote, &[]))
+}
+
+/// Trunk's remote, else origin, else the first.
+pub fn usual_remote(repo: &Repo) -> Result<Option<String>> {
     let of_trunk = repo.trunk().ok().flatten().and_then(|trunk| trunk.upstream).map(|upstream| upstream.remote);
-    let fallback = remotes.iter().copied().min_by_key(|&remote| remote != "origin");
-    of_base.or(of_trunk.as_deref()).or(fallback).map_or(Ok(()), |remote| repo.fetch(remote, &[]))
+    Ok(of_trunk.or(repo.config()?.remotes().into_iter().min_by_key(|&remote| remote != "origin").map(str::to_owned)))
 }
 
 /// `--base`, or else trunk.
@@ -64,7 +68,7 @@ impl Start {
         worktrees: &[Worktree],
     ) -> Result<Self> {
         let repo = &session.repo;
-        let has_base = request.base.is_some() || request.seed.is_some();
+        let has_base = request.base.is_some() || request.seed.is_some() || request.pull.is_some();
         let detach = Hint::wt(&["acquire", "--detach", "--base", branch.as_str(), name.as_str()]);
         if let Some(tip) = repo.branch_tip(&branch)? {
             if has_base && base.clone()?.commit != tip {

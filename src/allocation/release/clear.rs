@@ -67,6 +67,7 @@ pub fn require_still_unused(assessments: &[Assessment]) -> Result<()> {
 pub fn has_teardown(session: &Session, assessment: &Assessment) -> bool {
     assessment.worktree.record.is_some()
         && assessment.found.as_ref().is_some_and(|found| found.is_present)
+        && !assessment.worktree.record.as_ref().is_some_and(|record| record.foreign)
         && session.repo.config().is_ok_and(|config| !config.list("wt.teardown").is_empty())
 }
 

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Arg, Command};
 
+use git_wt::cli::help;
+
 use super::roff::Roff;
 
 const EXIT_STATUS: [(&str, &str); 7] = [
@@ -64,7 +66,14 @@ fn page(root: &Command, command: &Command, name: &str, settings: &[Setting]) -> 
     roff.paragraphs(&description(command));
     if is_root {
         roff.section("COMMANDS");
-        visible(root).for_each(|it| roff.item(&format!("`git-wt-{}`(1)", it.get_name()), &format!("{}.", summary(it))));
+        for (group, names) in help::GROUPS {
+            roff.subsection(group);
+            for &name in names {
+                let term =
+                    if name == "help" { "`git wt help` [<command>]".to_owned() } else { format!("`git-wt-{name}`(1)") };
+                roff.item(&term, &format!("{}.", help::summary(root, name)));
+            }
+        }
     } else if command.has_subcommands() {
         roff.section("COMMANDS");
         for inner in visible(command) {
@@ -94,7 +103,14 @@ fn page(root: &Command, command: &Command, name: &str, settings: &[Setting]) -> 
         }
     }
     roff.section("SEE ALSO");
-    roff.paragraphs(if is_root { "`git`(1), `git-worktree`(1)" } else { "`git-wt`(1), `git-worktree`(1)" });
+    let group =
+        help::GROUPS.iter().flat_map(|(_, names)| names.contains(&command.get_name()).then_some(*names)).flatten();
+    let siblings = group.filter(|&&it| it != command.get_name() && it != "help").map(|it| format!("git-wt-{it}"));
+    let pages = [if is_root { "git" } else { "git-wt" }.to_owned()]
+        .into_iter()
+        .chain(siblings)
+        .chain(["git-worktree".to_owned()]);
+    roff.paragraphs(&pages.map(|page| format!("`{page}`(1)")).collect::<Vec<_>>().join(", "));
     roff.finish()
 }
 

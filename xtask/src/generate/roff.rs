@@ -6,7 +6,7 @@ impl Roff {
     pub fn new(title: &str, version: &str) -> Self {
         // A fixed date keeps the pages reproducible.
         let header = format!(".TH {} 1 2027-01-02 \"git-wt {version}\" \"Git Manual\"\n", title.to_uppercase());
-        Self(header + ".nh\n.ad l\n")
+        Self(".\\\" Part of git-wt.\n".to_owned() + &header + ".nh\n.ad l\n")
     }
 
     pub fn section(&mut self, title: &str) {
