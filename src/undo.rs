@@ -10,7 +10,7 @@ use crate::{
         Worktree, checkpoints, extract,
         revive::{self, Revived},
     },
-    archive::Entry,
+    archive::{Entry, purge},
     base::{Error, Result, ShortId},
     checkpoint::{
         Selector, Timeline,
@@ -52,8 +52,11 @@ pub fn undo(session: &Session, wanted: Option<&str>, options: &revive::Options) 
             land::undo::undo(session, entry, options)?.map(|restored| Undone { restored, ..undone })
         }
         Some(Reversal::Repair { id, .. }) => repair::undo(session, id)?.map(|()| undone),
-        Some(Reversal::Files(entries)) => extract::extract(session, entries, &[], options.path.as_deref())?
-            .map(|(operation, restored)| Undone { operation: Some(operation), restored, ..undone }),
+        Some(Reversal::Files(entries)) => match &with_files(session, entries)?[..] {
+            [] => return Err(nothing(format!("operation {} cannot be undone: it has nothing saved", event.operation))),
+            entries => extract::extract(session, entries, &[], options.path.as_deref())?
+                .map(|(operation, restored)| Undone { operation: Some(operation), restored, ..undone }),
+        },
         Some(Reversal::Checkpoint { timeline, safety }) => {
             let gone = || nothing(format!("the worktree of operation {} is not here any more", event.operation));
             let worktree = checkpoints::worktree_of(session, timeline)?.ok_or_else(gone)?;
@@ -120,7 +123,8 @@ fn is_possible(session: &Session, reversal: &Reversal) -> Result<bool> {
     match reversal {
         Reversal::Repair { id, .. } => Ok(repair::is_undoable(&session.store, id)),
         Reversal::Landing(entry) => land::undo::is_possible(session, entry),
-        Reversal::Worktrees(entries) | Reversal::Files(entries) => entries.iter().try_fold(true, |all, id| {
+        Reversal::Files(entries) => Ok(!with_files(session, entries)?.is_empty()),
+        Reversal::Worktrees(entries) => entries.iter().try_fold(true, |all, id| {
             Ok(all && Entry::read(&session.store, id)?.is_some_and(|entry| entry.restored_by.is_none()))
         }),
         Reversal::Checkpoint { timeline, safety } => {
@@ -128,6 +132,21 @@ fn is_possible(session: &Session, reversal: &Reversal) -> Result<bool> {
                 && checkpoints::worktree_of(session, timeline)?.is_some())
         }
     }
+}
+
+/// Those of a clean's `entries` that hold something, once the purge has looked through what it is to delete.
+fn with_files(session: &Session, entries: &[ShortId]) -> Result<Vec<ShortId>> {
+    let (store, mut holding) = (&session.store, Vec::new());
+    for id in entries {
+        let Some(entry) = Entry::read(store, id)?.filter(|entry| entry.restored_by.is_none()) else { continue };
+        if entry.moved.is_empty() && !session.mode.dry_run {
+            purge::settle(&session.repo, store, id)?;
+        }
+        if !entry.moved.is_empty() || store.late_directory(id)?.exists() {
+            holding.push(id.clone());
+        }
+    }
+    Ok(holding)
 }
 
 fn nothing(message: String) -> Error {

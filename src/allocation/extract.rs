@@ -12,6 +12,7 @@ use crate::{
     base::{Blocker, Error, RelPath, Result, ShortId, text},
     journal::{Claim, Claims, Operation, Outcome, Place, Plan, Session, Step, Swap},
     os::{Identity, copy, fs, mounts::Mounts},
+    snapshot::Snapshot,
     store::log::Receipt,
     workdir::{Found, checkout::Checkout},
 };
@@ -87,12 +88,17 @@ impl Extraction {
         self.worktree.iter().try_for_each(|worktree| lease::require_unopposed(worktree, &Writer::caller()))?;
         purge::settle(repo, store, &self.id)?;
         let entry = self.entry.as_ref().filter(|entry| entry.restored_by.is_none());
-        entry.iter().try_for_each(|entry| entry.verify(repo, store, true))?;
+        // Each file is verified as it is written, so a lost commit need not keep the others from coming back.
+        entry.iter().try_for_each(|&entry| Entry { kept: None, ..entry.clone() }.verify(repo, store, true))?;
 
         operation.unsynced.create_directories(&self.root)?;
         let (home, staging) = (Entry::directory(store, &self.id)?, operation.scratch_beside(&self.root.join(".git"))?);
         fs::create_directories(&staging)?;
         if let Some(snapshot) = entry.and_then(|entry| entry.snapshot.as_ref()) {
+            // In a mirror, trunk may have been rewritten and pruned. What was saved does not need it.
+            let is_pruned = snapshot.head.commit.is_some_and(|commit| !repo.is_commit(commit));
+            let snapshot =
+                Snapshot { tree: if is_pruned { repo.empty_tree() } else { snapshot.tree }, ..snapshot.clone() };
             let checkout = Checkout {
                 location: &repo.location,
                 root: &staging,

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::settings;
 use crate::{
     archive::{Examined, Held, Leftover},
     base::{Context, Digest, RelPath, Result, optional, text},
@@ -14,6 +13,7 @@ use crate::{
     },
     journal::{Effect, Session},
     os::{Stat, dir::default_permissions, fs, mounts::Mounts, process::Boot, remove, users},
+    settings,
     workdir::{
         Conversions, Listings,
         checkout::{self, Checkout},
@@ -91,12 +91,15 @@ fn take_spare(session: &Session, root: &Path, reuse: Reuse) -> Result<Option<(He
         }
         // One that cannot be examined stays as it is, and a fresh checkout does as well.
         let Ok(examined) = spare.examine(&session.repo, &session.store) else { continue };
-        if !examined.saved.is_empty() {
-            session.note_effect(Effect::Changed);
-            let (paths, entry) = (text::some_of(&examined.saved), &spare.leftover.entry);
-            session
-                .reporter
-                .warn(&format!("saved to archive entry {entry} what was written after its release: {paths}"), None);
+        let Ok(repositories) = spare.save_cached_repositories(&session.store) else { continue };
+        for (what, paths) in
+            [("what was written after its release", &examined.saved), ("the repositories in its caches", &repositories)]
+        {
+            if !paths.is_empty() {
+                session.note_effect(Effect::Changed);
+                let (paths, entry) = (text::some_of(paths), &spare.leftover.entry);
+                session.reporter.warn(&format!("saved to archive entry {entry} {what}: {paths}"), None);
+            }
         }
         fs::rename_new(&directory, root).cannot("move", &directory)?;
         return Ok(Some((spare, examined)));

@@ -16,6 +16,7 @@ pub mod release;
 mod reserve;
 pub mod revive;
 pub mod run;
+mod submodules;
 pub mod tombstone;
 pub mod torn;
 mod worktree;

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Worktree, placement::Placement, reserve::Others};
+use super::{Worktree, placement::Placement, reserve::Others, submodules};
 use crate::{
     archive::{Entry, purge},
-    base::{Blocker, Error, Result, ShortId, text},
+    base::{Blocker, Error, Hint, Result, ShortId, text},
     git::{Branch, Head, ObjectId, admin},
     journal::{Claim, Claims, Operation, Outcome, Plan, Session, Step},
     os::{Stat, copy, fs, mounts::Mounts, remove},
@@ -23,6 +23,8 @@ pub struct Options {
     pub name: Option<Name>,
     pub path: Option<PathBuf>,
     pub detach: bool,
+    /// Make a task that was handed off active again.
+    pub reopen: bool,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -145,6 +147,9 @@ fn renewed(
     (record.name, record.unsynced, record.lease) = (Name::parse(name)?, None, None);
     record.port = others.ports(session, Some(record.port), claims)?;
     record.branch_created_at.take_if(|_| options.detach);
+    if options.reopen && record.state == State::Ready {
+        (record.state, record.frozen) = (State::Active, None);
+    }
     if record.state != State::Parked && others.authority(record.authority.as_ref(), claims).is_err() {
         (record.state, record.frozen) = (State::Parked, None);
     }
@@ -178,6 +183,15 @@ impl Revival {
         let Session { repo, store, reporter, .. } = operation.session;
         purge::settle(repo, store, &entry.id)?;
         entry.verify(repo, store, true)?;
+        let mut needed = self.head.commit.into_iter().chain(self.branches.iter().map(|(_, tip)| *tip));
+        if let Some(lost) = needed.find(|&commit| !repo.is_commit(commit)) {
+            let message = format!("'{}' was at commit {}, which git has pruned since", entry.name, lost.short());
+            return Err(Error::refused("commit-pruned", message).hint(Hint::wt(&[
+                "archive",
+                "show",
+                entry.id.as_str(),
+            ])));
+        }
 
         let home = Entry::directory(store, &entry.id)?;
         let (archived, scratch) = (home.join(Entry::ADMIN), operation.scratch()?.join(entry.id.as_str()));
@@ -205,6 +219,8 @@ impl Revival {
         }
         placement.publish(&repo.location, &work_dir, &archived, plan, &mut operation.unsynced)?;
         plan.finishing.extend(moves);
+        let git_dir = repo.location.common_dir.join("worktrees").join(&placement.admin);
+        plan.finishing.extend(submodules::relink(entry, &home, &placement.path, &git_dir, &scratch)?);
         if let Some(retired) =
             entry.retired.as_ref().filter(|it| self.branches.iter().any(|(branch, _)| *branch == it.branch))
         {

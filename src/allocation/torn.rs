@@ -109,16 +109,23 @@ fn suspects(
     let is_suspect = |position: usize| -> Result<bool> {
         let entry = &index.entries()[position];
         let path = root.join(fs::name(index.path(entry)));
+        let now = current.and_then(|it| Some(&it.entries()[it.position(index.path(entry))?]));
+        // Renaming a directory puts other files here, and leaves their times alone.
+        let is_replaced = |stat: &Stat| now.is_some_and(|now| now.knows_stat() && now.stat.ino != stat.inode as u32);
         Ok(match Stat::of(&path)? {
+            _ if current.is_some() && now.is_none_or(|now| now.object() != entry.object()) => false,
             _ if entry.is_gitlink()
                 || checked_out.except.binary_search_by(|it| it.as_bytes().cmp(index.path(entry))).is_ok() =>
             {
                 false
             }
-            Some(stat) if stat.changed > checked_out.finished || stat.kind == FileKind::Directory => false,
+            Some(stat)
+                if stat.changed > checked_out.finished || stat.kind == FileKind::Directory || is_replaced(&stat) =>
+            {
+                false
+            }
             Some(stat) => ObjectId::of_file(hash, &path, &stat)? != entry.object(),
             None => {
-                let now = current.and_then(|it| Some(&it.entries()[it.position(index.path(entry))?]));
                 let is_wanted = now.map_or(current.is_none() && !is_sparse, |entry| !entry.skips_worktree());
                 // Deleting it would have changed the nearest directory that is still there.
                 let holder = path.ancestors().find_map(|above| Stat::of(above).transpose()).transpose()?;

@@ -136,6 +136,8 @@ impl<'a> Catalog<'a> {
             (!entry.moved.is_empty())
                 .then(|| format!("saved whole: {}", text::some_of(entry.moved.iter().map(|it| &it.path)))),
         );
+        let modules = fs::names(&Entry::directory(self.store, &entry.id)?.join(Entry::ADMIN).join("modules"))?;
+        listed.unique.extend((!modules.is_empty()).then(|| "the repositories of its submodules".to_owned()));
         listed.unique.extend(entry.in_progress.iter().map(|command| format!("a git {command} in progress")));
         if let Some(snapshot) = &entry.snapshot {
             listed.paths.extend(snapshot.differing_paths().into_iter().map(RelPath::to_string));

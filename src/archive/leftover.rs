@@ -22,7 +22,7 @@ use crate::{
     snapshot::Snapshot,
     store::{Area, Lock, Store, document, is_locked},
     workdir::{
-        Found, Listings,
+        Found, Listings, nested,
         survey::{self, Survey},
     },
 };
@@ -158,6 +158,19 @@ impl Held {
     pub fn forget(self) -> Result<()> {
         fs::remove_file(self.home.join(Leftover::DOCUMENT))?;
         remove::tree(&self.home)
+    }
+
+    /// A repository among a slot's caches is the last task's work, and must not pass to the next.
+    pub fn save_cached_repositories(&self, store: &Store) -> Result<Vec<RelPath>> {
+        let Leftover { entry, directory: root, swept, .. } = &self.leftover;
+        let mut saved = Vec::new();
+        for cache in swept.iter().filter(|cache| fs::is_reachable(root, &cache.at)) {
+            for repository in nested::repositories(root, &cache.at)? {
+                store.save_late(entry, &root.join(&repository), repository.as_ref())?;
+                saved.push(repository);
+            }
+        }
+        Ok(saved)
     }
 
     /// Moves into the archive entry whatever in the checkout is neither in git nor saved already.

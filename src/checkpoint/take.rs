@@ -128,7 +128,7 @@ pub(super) fn record(
         unsynced: &mut operation.unsynced,
         previous: previous.as_ref().map(|it| &it.snapshot),
     };
-    let snapshot = capture.snapshot(scan, &extras.ignored)?;
+    let snapshot = capture.snapshot(scan, &extras.ignored, previous.as_ref().map_or(&[], |it| &it.omitted))?;
     let external = extras
         .external
         .iter()

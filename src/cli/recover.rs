@@ -61,12 +61,14 @@ impl Run for Args {
 
     fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Recovered>> {
         let direction = self.proceed.then_some(Direction::Continue).or(self.abort.then_some(Direction::Abort));
-        let operations = recover::all(session, recover::Options { direction, force: self.force })?;
+        let mut operations = recover::all(session, recover::Options { direction, force: self.force })?;
+        let owed = ledger::repair::finish_commits(session)?;
+        let known: Vec<_> = operations.iter().map(|it| it.id.clone()).collect();
+        operations.extend(owed.into_iter().filter(|it| !known.contains(&it.id)));
         if !self.dry_run {
             torn::mend_all(session)?;
             pool::finish_abandoned(session)?;
             land::drive::settle(session)?;
-            ledger::repair::finish_commits(session)?;
             if operations.iter().any(|settled| settled.request.command == "archive delete") {
                 file_store::compact_or_warn(session);
             }

@@ -57,6 +57,7 @@ impl Elsewhere {
             name: self.name.as_deref().map(Name::parse).transpose()?,
             path: self.path.clone(),
             detach: self.detach,
+            reopen: false,
         })
     }
 }

@@ -133,3 +133,16 @@ pub(super) fn repository_of_released_directory() -> Option<PathBuf> {
     let named = current.ancestors().find_map(|directory| worktrees::git_dir_named_in(directory).ok()?)?;
     named.ends_with(RELEASED).then(|| fs::parent(fs::parent(&named)).to_owned())
 }
+
+/// `core.worktree` in the file `config`.
+pub fn work_dir_in(config: &Path) -> Result<Option<PathBuf>> {
+    Ok(git2::Config::open(config)?.get_path("core.worktree").ok())
+}
+
+/// What the file `config` would hold with another `core.worktree`.
+pub fn with_work_dir(config: &Path, work_dir: &Path, scratch: &Path) -> Result<Vec<u8>> {
+    let draft = scratch.join("draft-config");
+    fs::write(&draft, fs::read(config)?.unwrap_or_default())?;
+    git2::Config::open(&draft)?.set_str("core.worktree", &work_dir.to_string_lossy())?;
+    Ok(fs::read(draft)?.unwrap_or_default())
+}

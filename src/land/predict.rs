@@ -22,7 +22,17 @@ pub fn actions(session: &Session, entry: &Entry) -> Result<Vec<String>> {
     for source in &entry.sources {
         actions.push(format!("hand off '{}' at {}", source.name, source.commit.short()));
         for (rival, commit) in rivals.iter().filter(|(_, commit)| *commit != source.commit) {
-            if let Ok(Err(paths)) = repo.merge(*commit, source.commit, Some(objects.path())) {
+            if repo.contains(source.commit, *commit)? {
+                continue;
+            }
+            let Ok(Err(mut paths)) = repo.merge(*commit, source.commit, Some(objects.path())) else { continue };
+            if *commit != tip {
+                // What a task merely has from trunk is trunk's conflict.
+                let own =
+                    repo.changed_paths(repo.tree_of(repo.merge_base(tip, *commit)?)?, repo.tree_of(Some(*commit))?)?;
+                paths.retain(|path| own.contains(path));
+            }
+            if !paths.is_empty() {
                 actions.push(format!("conflict: '{}' with {rival}, in {}", source.name, text::some_of(paths)));
             }
         }

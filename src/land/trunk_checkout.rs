@@ -14,7 +14,7 @@ use crate::{
         worktrees::{Presence, Registration},
     },
     journal::{Operation, Plan, Session},
-    os::{Identity, dir::default_permissions, fs},
+    os::{Identity, copy, dir::default_permissions, fs},
     workdir::{Conversions, Depth, Difference, Scan, checkout::Checkout},
 };
 
@@ -44,7 +44,7 @@ fn busy(root: &std::path::Path, reasons: Vec<String>) -> Error {
 impl TrunkCheckout {
     pub fn examine(session: &Session, holder: &Registration) -> Result<Self> {
         if holder.presence()? != Presence::Present || holder.path == holder.git_dir {
-            return Err(busy(&holder.path, vec!["its directory cannot be found from here".to_owned()]));
+            return Err(busy(&holder.path, vec!["its directory cannot be found from here: run this there".to_owned()]));
         }
         let repo = session.repo.location.sibling(&holder.git_dir, Some(&holder.path))?.open()?;
         if let Some(command) = repo.command_in_progress()? {
@@ -70,8 +70,7 @@ impl TrunkCheckout {
                 || changed.iter().any(|it| path.contains(it))
         };
         let staged = scan.staged.iter().filter(|it| !it.only_flags).map(|it| &it.path);
-        let edits =
-            staged.chain(scan.tracked.iter().filter(|it| it.difference != Difference::Permissions).map(|it| &it.path));
+        let edits = staged.chain(scan.tracked.iter().filter(|it| it.difference == Difference::Edit).map(|it| &it.path));
         let mut reasons: Vec<String> = edits.filter(collides).map(|path| format!("'{path}' has been edited")).collect();
 
         let kept: Vec<Change> = scan.staged.iter().filter(|it| !is_changed(it.path.as_bytes())).cloned().collect();
@@ -126,6 +125,20 @@ impl TrunkCheckout {
         Ok(look(root, &path.parent())?.is_none() && index.entries()[neighbours].iter().any(EntryExt::skips_worktree))
     }
 
+    /// A file that git calls clean can hold bytes that no checkout gives back. No git command would clear that, so it is saved.
+    fn save_unchecked_bytes(&self, operation: &Operation, site: &Site) -> Result<()> {
+        let differing = self.scan.tracked.iter().filter(|it| it.difference == Difference::Bytes).map(|it| &it.path);
+        for path in differing.filter(|path| site.changes.binary_search_by(|it| it.path.cmp(path)).is_ok()) {
+            let (session, duplicate) = (operation.session, operation.scratch()?.join("unchecked"));
+            copy::verified_tree(&self.scan.root.join(path), &duplicate)?;
+            session.store.save_late(&operation.id, &duplicate, path.as_ref())?;
+            session
+                .reporter
+                .warn(&format!("saved to archive entry {} the bytes that '{path}' had", operation.id), None);
+        }
+        Ok(())
+    }
+
     /// Adds the steps, which hold git's lock on the index from the first file until the plan has committed.
     pub fn add_steps(
         &self,
@@ -136,8 +149,10 @@ impl TrunkCheckout {
         let (location, scan) = (&self.repo.location, &self.scan);
         let (index_path, lock) = (location.git_dir.join("index"), location.git_dir.join("index.lock"));
         if fs::exists(&lock)? {
-            return Err(Error::busy("changed", format!("a git command holds '{}'", lock.display())));
+            let message = format!("a git command holds '{}'", lock.display());
+            return Err(Error::busy("changed", &message).blockers(vec![Blocker::new("trunk-busy", message)]));
         }
+        self.save_unchecked_bytes(operation, &site)?;
         steps::lock_index(operation, &lock, plan)?;
         let staging = Staging::new(operation, &scan.root, None)?;
         let is_written = |path: &[u8]| {

@@ -60,6 +60,7 @@ pub fn undo(session: &Session, id: &ShortId, options: &revive::Options) -> Resul
     if entries.is_empty() {
         Ok(Outcome::Done(Vec::new()))
     } else {
+        let options = &revive::Options { reopen: true, ..options.clone() };
         Ok(revive::revive(session, &entries, options)?.map(|(_, revived)| revived))
     }
 }

@@ -24,6 +24,9 @@ pub struct Fields {
 /// Where the YAML is, if the file starts with a line of three dashes.
 pub fn front_matter(bytes: &[u8]) -> Option<Result<Range<usize>, String>> {
     let mut position = if bytes.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
+    if bytes[position..].strip_prefix(b"---\r").is_some_and(|rest| !rest.starts_with(b"\n")) {
+        return Some(Err("its lines end in a carriage return alone".to_owned()));
+    }
     let mut lines = bytes[position..].lines_with_terminator();
     position += lines.next().filter(|first| first.trim_end() == b"---")?.len();
     let start = position;
@@ -44,7 +47,7 @@ impl Fields {
         Some(front_matter(bytes)?.and_then(|range| {
             let yaml = std::str::from_utf8(&bytes[range]).map_err(|_| "it is not UTF-8")?;
             let options = serde_saphyr::options! {
-                budget: serde_saphyr::budget! { max_depth: MOST_DEPTH, max_aliases: MOST_ALIASES },
+                budget: serde_saphyr::budget! { max_depth: MOST_DEPTH, max_aliases: MOST_ALIASES, enforce_alias_anchor_ratio: false },
                 with_snippet: false,
                 strict_booleans: true,
             };

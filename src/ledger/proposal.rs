@@ -72,7 +72,7 @@ pub fn propose(session: &Session, site: &Site, ledger: &Ledger) -> Result<Propos
             let referrers = ledger.items.iter().filter(|other| other.references.iter().any(|(_, id)| *id == item.id));
             Member {
                 id: item.id.clone(),
-                path: item.path.to_string(),
+                path: site.dir.join(item.path.as_bytes()).to_string(),
                 keeps: item.id == keeper.id,
                 referenced_by: referrers.map(|it| it.id.clone()).collect(),
             }

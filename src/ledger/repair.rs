@@ -7,13 +7,16 @@ use serde::{Deserialize, Serialize};
 
 use super::{Ledger, Site, commit, files::File, item, model::revision, proposal, request::Request};
 use crate::{
-    base::{AbsPath, Error, RelPath, Result, text},
+    base::{AbsPath, Error, RelPath, Result, ShortId, text},
     git::{Location, ObjectId, Repo},
-    journal::{Claim, Operation, Outcome, Plan, Session, Step},
+    journal::{
+        Claim, Operation, Outcome, Plan, Session, Step,
+        recover::{self, Phase, Settled},
+    },
     os::fs,
     store::{
         Area, Store, document,
-        log::{Receipt, Reversal},
+        log::{self, Receipt, Reversal},
     },
 };
 
@@ -21,6 +24,8 @@ use crate::{
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Record {
     pub id: String,
+    pub operation: ShortId,
+    pub request: log::Request,
     pub root: AbsPath,
     pub git_dir: AbsPath,
     pub dir: RelPath,
@@ -130,7 +135,7 @@ pub fn repair(session: &Session, site: &Site, given: Option<&Request>, with_comm
                     format!("--commit cannot be used in the middle of a git {command}"),
                 ));
             }
-            let (record, writes) = rehearse(repo, site, &ledger, &request, with_commit)?;
+            let (record, writes) = rehearse(operation, site, &ledger, &request, with_commit)?;
             let actions = record.moves.iter().map(|it| format!("renumber '{}' from {} to {}", it.path, it.from, it.to));
             if let Some(preview) = operation.preview(actions.collect(), || Ok(ledger.revision()))? {
                 return Ok(Outcome::Planned(preview));
@@ -156,7 +161,7 @@ pub fn repair(session: &Session, site: &Site, given: Option<&Request>, with_comm
 
 /// Makes the whole result in memory and validates it. Returns the steps that write it.
 fn rehearse(
-    repo: &Repo,
+    operation: &Operation,
     site: &Site,
     ledger: &Ledger,
     request: &Request,
@@ -181,10 +186,12 @@ fn rehearse(
             Error::refused("invalid-ledger", "the repair would not leave a valid ledger").blockers(problems.to_vec())
         );
     }
-    let (root, git_dir) = (site.root.clone().into(), repo.location.git_dir.clone().into());
+    let (root, git_dir) = (site.root.clone().into(), operation.session.repo.location.git_dir.clone().into());
     Ok((
         Record {
             id: request.repair_id.clone(),
+            operation: operation.id.clone(),
+            request: operation.session.request()?,
             root,
             git_dir,
             dir: site.dir.clone(),
@@ -198,15 +205,24 @@ fn rehearse(
 }
 
 /// Makes the commits that repairs still owe.
-pub fn finish_commits(session: &Session) -> Result<()> {
-    let area = session.store.area(Area::Ledgers);
+pub fn finish_commits(session: &Session) -> Result<Vec<Settled>> {
+    let (area, mut settled) = (session.store.area(Area::Ledgers), Vec::new());
     for name in fs::names(&area)?
         .iter()
         .filter(|name| name.as_encoded_bytes().starts_with(b"nr_") && !name.as_encoded_bytes().contains(&b'.'))
     {
         let owing =
             || Ok(document::read::<Record>(&area.join(name))?.filter(|it| it.owes_commit && it.git_dir.exists()));
-        if let Some(record) = owing()? {
+        let Some(record) = owing()? else { continue };
+        let actions = vec![format!("commit the repair {}", record.id)];
+        settled.push(Settled {
+            id: record.operation,
+            request: record.request,
+            phase: Phase::AfterCommit,
+            outcome: recover::Outcome::Finished,
+            actions,
+        });
+        if !session.mode.dry_run {
             Operation::run(
                 session,
                 &[Claim::admin(&record.git_dir)],
@@ -215,7 +231,7 @@ pub fn finish_commits(session: &Session) -> Result<()> {
             )?;
         }
     }
-    Ok(())
+    Ok(settled)
 }
 
 pub fn is_undoable(store: &Store, id: &str) -> bool {

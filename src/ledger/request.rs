@@ -105,14 +105,16 @@ impl Faults {
 
 impl Request {
     pub fn parse(json: &[u8]) -> Result<Self> {
-        let value: Value = serde_json::from_slice(json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json))
-            .map_err(|error| Error::refused("invalid-request", format!("the request is not JSON in UTF-8: {error}")))?;
+        let json = json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json);
+        let invalid = |what, error| Error::refused("invalid-request", format!("the request is {what}: {error}"));
+        let value: Value = serde_json::from_slice(json).map_err(|error| invalid("not JSON in UTF-8", error))?;
         let mut faults = Faults::default();
         faults.check_shape("", &value, &REQUEST);
         for (at, change) in value["changes"].as_array().into_iter().flatten().enumerate() {
             faults.check_shape(&format!("/changes/{at}"), change, &CHANGE);
         }
-        faults.verdict().and_then(|()| Ok(serde_json::from_value(value)?))
+        // Only the text shows a member that is given twice.
+        faults.verdict().and_then(|()| serde_json::from_slice(json).map_err(|error| invalid("ambiguous", error)))
     }
 
     /// The item of each change. The request must move all but one item of every group, and nothing else.

@@ -1,6 +1,6 @@
 //! From a scan to a snapshot. It touches nothing in the worktree.
 
-use std::path::Path;
+use std::{collections::HashSet, path::Path};
 
 use super::{Bytes, Content, Saved, Snapshot};
 use crate::{
@@ -44,7 +44,9 @@ impl<'a> Wanted<'a> {
 
 impl Capture<'_, '_> {
     /// Saves what an exact `scan` found, and the `ignored` files and directories named. One unreadable file fails it.
-    pub fn snapshot(&mut self, scan: &Scan, ignored: &[Found]) -> Result<Snapshot> {
+    ///
+    /// What was `once_ignored` stays out of git's objects until it is staged, although its rule may be gone.
+    pub fn snapshot(&mut self, scan: &Scan, ignored: &[Found], once_ignored: &[RelPath]) -> Result<Snapshot> {
         let mut conversion = scan.conversions.lookup();
         let mut home = |path: &RelPath| match conversion(path.as_bytes()) {
             Conversion::Filter => Home::FileStore,
@@ -55,12 +57,16 @@ impl Capture<'_, '_> {
             let home = if tracked.difference == Difference::Permissions { Home::Index } else { home(&tracked.path) };
             wanted.push(Wanted { path: &tracked.path, stat: tracked.stat.as_ref(), home, is_ignored: false });
         }
-        for Found { path, stat } in
-            scan.untracked.files.iter().chain(&scan.untracked.directories).chain(&scan.odd_directories)
-        {
+        let once_ignored: HashSet<&[u8]> = once_ignored.iter().map(RelPath::as_bytes).collect();
+        let (private, public): (Vec<&Found>, Vec<&Found>) =
+            scan.untracked.files.iter().partition(|Found { path, .. }| {
+                path.ancestors().chain([path.as_bytes()]).any(|it| once_ignored.contains(it))
+                    || self.previous.and_then(|it| it.file(path.as_bytes())).is_some_and(|it| it.is_ignored)
+            });
+        for Found { path, stat } in public.into_iter().chain(&scan.untracked.directories).chain(&scan.odd_directories) {
             wanted.push(Wanted { path, stat: Some(stat), home: home(path), is_ignored: false });
         }
-        wanted.extend(ignored.iter().map(Wanted::private));
+        wanted.extend(ignored.iter().chain(private).map(Wanted::private));
         let files = self.save(&scan.root, wanted, self.previous.map(|it| (&it.files[..], it.taken)))?;
         for staged in scan.staged.iter().filter(|change| !change.only_flags).flat_map(|change| &change.entries) {
             self.objects.repo.note_loose_object(staged.id, self.unsynced)?;

@@ -2,6 +2,9 @@
 
 use std::{collections::BTreeMap, os::unix::ffi::OsStrExt};
 
+use bstr::ByteSlice;
+use gix_validate::path::component;
+
 use super::{Bytes, Content, Snapshot};
 use crate::{
     base::Result,
@@ -15,7 +18,7 @@ impl Snapshot {
         self.staged.iter().any(|change| !change.only_flags) || self.files.iter().any(|saved| is_blob(&saved.content))
     }
 
-    /// Writes a commit whose tree is what git would track. Its parents are `HEAD`, a commit with the staged blobs
+    /// Writes a commit whose tree is what git would track. Its parents are `HEAD`, a commit with the blobs
     /// that the tree lacks, and `others`.
     pub fn commit(&self, writer: &mut ObjectWriter, others: &[ObjectId], message: &str) -> Result<ObjectId> {
         let mut edits = BTreeMap::new();
@@ -34,11 +37,17 @@ impl Snapshot {
             };
             edits.insert(saved.path.as_bytes(), edit);
         }
+        let forbidden: Vec<ObjectId> = edits
+            .extract_if(.., |path, edit| edit.is_some_and(|(mode, _)| is_forbidden(path, mode)))
+            .filter_map(|(_, edit)| Some(edit?.1))
+            .collect();
         let is_shown = |path: &[u8], id| edits.get(path).is_some_and(|edit| edit.is_some_and(|(_, shown)| shown == id));
         let hidden: Vec<(String, ObjectId)> = changes()
             .flat_map(|change| change.entries.iter().map(move |staged| (change.path.as_bytes(), staged)))
             .filter(|(path, staged)| staged.mode != mode::GITLINK && !is_shown(path, staged.id))
-            .map(|(_, staged)| (staged.id.to_string(), staged.id))
+            .map(|(_, staged)| staged.id)
+            .chain(forbidden)
+            .map(|id| (id.to_string(), id))
             .collect();
 
         let mut parents: Vec<ObjectId> = self.head.commit.into_iter().collect();
@@ -54,4 +63,11 @@ impl Snapshot {
         let tree = writer.edit_tree(self.tree, &edits.into_iter().collect::<Vec<_>>())?;
         writer.commit(tree, &parents, message)
     }
+}
+
+/// Whether `git fsck` objects to it in a tree, as to `.GIT/x` or a symlink named `.gitmodules`.
+fn is_forbidden(path: &[u8], mode: u32) -> bool {
+    let rules = component::Options { protect_windows: false, protect_hfs: true, protect_ntfs: true };
+    let mut kind = (mode == mode::SYMLINK).then_some(component::Mode::Symlink);
+    path.rsplit_str("/").any(|name| component(name.as_bstr(), kind.take(), rules).is_err())
 }

@@ -87,9 +87,8 @@ pub fn clean(session: &Session, request: &Request) -> Result<Outcome<Cleanings>>
         let jobs: Vec<&Job> = jobs.iter().filter(|job| job.leaving().next().is_some()).collect();
         let mut plan = Plan::new(Receipt::of("cleaned", jobs.iter().map(|job| job.worktree.name.clone())));
         let cleaned = jobs.iter().map(|job| job.add_to(operation, &mut plan)).collect::<Result<Vec<_>>>()?;
-        let restorable: Vec<ShortId> =
-            cleaned.iter().filter(|it| !it.saved.is_empty()).map(|it| it.entry.clone()).collect();
-        plan.receipt.reversal = (!restorable.is_empty()).then_some(Reversal::Files(restorable));
+        // Even where nothing was saved, the purge may yet find a repository to save.
+        plan.receipt.reversal = Some(Reversal::Files(cleaned.iter().map(|it| it.entry.clone()).collect()));
         if !cleaned.is_empty() {
             operation.apply(plan)?;
         }

@@ -55,6 +55,8 @@ pub struct Suspect {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Proof {
     None,
+    /// By its size: no rule converts it now, but one may have when it was staged.
+    Size,
     /// If git converts it.
     IfConverted,
     /// In any case: it may have been converted under other rules.
@@ -188,6 +190,10 @@ impl Judge<'_> {
         let path = self.index.path(entry);
         let conversion = if entry.is_symlink() { Conversion::None } else { lookup(path) };
         let is_clean = survey::is_unchanged(self.index, entry, stat);
+        if is_clean && suspect.proof == Proof::Size && !entry.is_symlink() {
+            let is_same = blobs.size(entry.object())?.is_none_or(|size| size == stat.size);
+            return Ok(if is_same { Verdict::Same } else { Verdict::Differs(Difference::Bytes) });
+        }
         let needs_proof =
             suspect.proof == Proof::Always || (suspect.proof != Proof::None && conversion != Conversion::None);
         if is_clean && !needs_proof {

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::ignore::{Patterns, Rules, case_of, read_file};
 use crate::{
     base::{Context, RelPath, Result},
-    git::{Repo, index::Index},
+    git::{Location, Repo, index::Index},
     os::{FileKind, Stat, copy, dir::Dir, fs, interrupt},
 };
 
@@ -26,6 +26,20 @@ pub fn find(main: &Repo, root: &Path) -> Result<Vec<RelPath>> {
     paths.retain(|path| index.position(path.as_bytes()).is_none());
     paths.sort();
     Ok(paths)
+}
+
+/// The `paths` that the worktree at `root` ignores too, and those that are free there but could be committed by mistake.
+pub fn split_by_ignored(
+    location: &Location,
+    from: &Path,
+    root: &Path,
+    mut paths: Vec<RelPath>,
+) -> Result<(Vec<RelPath>, Vec<RelPath>)> {
+    paths.retain(|path| fs::is_reachable(root, path) && root.join(path).symlink_metadata().is_err());
+    // An ignore file that is among the copies counts already.
+    let read = |file: &RelPath| read_file(if paths.contains(file) { from } else { root }, file);
+    let rules = Rules::for_parents_of(location, root, &read, paths.iter())?;
+    Ok(paths.into_iter().partition(|path| rules[&path.parent()].ignores(path, false)))
 }
 
 /// Copies `paths`, and returns those copied. It overwrites nothing, and writes through no link.

@@ -7,6 +7,7 @@ mod conversion;
 pub mod ignore;
 pub mod include;
 mod listings;
+pub mod nested;
 pub mod rebuildable;
 mod scan;
 mod space;

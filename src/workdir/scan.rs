@@ -123,7 +123,7 @@ impl Scan {
             Survey::take(root, &index, survey::Options { ignore_case, changed_since: doubt.since, listings })
         };
         let Survey { mut noticed, extras, odd_directories, listings } = survey(&doubt)?;
-        let untracked = Untracked::sort(location, root, extras)?;
+        let untracked = Untracked::sort(repo, root, &index, extras)?;
         let others = || untracked.files.iter().chain(&untracked.ignored).map(|found| &found.path);
         if others().any(|path| path.name() == b".gitattributes") {
             conversions = Conversions::load(repo, root, &index, others())?;
@@ -188,16 +188,8 @@ impl Scan {
 
     /// Leaves in `git_dir` what saves the next scan work. An exact scan has proven all but the `differing` paths.
     pub fn leave_caches(&self, git_dir: &Path, differing: Vec<&RelPath>) -> Result<()> {
-        if self.conversions.digest.is_some() {
-            let exceptions = differing.into_iter().cloned().collect();
-            Baseline {
-                time: self.started.plus_seconds(-2),
-                tree: self.tree,
-                rules: self.conversions.digest,
-                exceptions,
-            }
-            .write(git_dir)?;
-        }
+        let (time, exceptions) = (self.started.plus_seconds(-2), differing.into_iter().cloned().collect());
+        Baseline { time, tree: self.tree, rules: self.conversions.digest, exceptions }.write(git_dir)?;
         self.listings.write(git_dir)
     }
 
@@ -258,7 +250,10 @@ impl Doubt {
     fn new(repo: &Repo, index: &Index, conversions: &Conversions, depth: Depth) -> Self {
         let everything = |proof| Self { proof, since: Some(Time::default()), also: Vec::new() };
         let baseline = (depth == Depth::Exact).then(|| Baseline::read(&repo.location.git_dir)).flatten();
-        match baseline.filter(|it| it.rules.is_some()) {
+        match baseline.filter(|it| it.rules.is_some() || conversions.digest.is_none()) {
+            Some(Baseline { rules: None, time, exceptions, .. }) => {
+                Self { proof: Proof::Size, since: Some(time), also: exceptions }
+            }
             Some(baseline) if baseline.rules != conversions.digest => everything(Proof::Always),
             Some(Baseline { time, tree, mut exceptions, .. }) => match index.changes_from(repo, tree) {
                 Ok(changes) => {

@@ -1,6 +1,6 @@
 //! Sorting what the index does not have into untracked and ignored.
 
-use std::{path::Path, sync::Arc};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use rayon::prelude::*;
 
@@ -9,10 +9,15 @@ use super::{
     ignore::{Rules, read_file},
 };
 use crate::{
-    base::{Context, Result},
-    git::Location,
+    base::{Context, RelPath, Result},
+    git::{
+        Repo,
+        index::{EntryExt, Index},
+    },
     os::{FileKind, dir::Dir},
 };
+
+type Read<'a> = &'a (dyn Fn(&RelPath) -> Result<Option<Vec<u8>>> + Sync);
 
 #[derive(Default)]
 pub struct Untracked {
@@ -27,13 +32,18 @@ pub struct Untracked {
 }
 
 impl Untracked {
-    pub fn sort(location: &Location, root: &Path, extras: Vec<Found>) -> Result<Self> {
+    pub fn sort(repo: &Repo, root: &Path, index: &Index, extras: Vec<Found>) -> Result<Self> {
         if extras.is_empty() {
             return Ok(Self::default());
         }
-        let rules =
-            Rules::for_parents_of(location, root, &|file| read_file(root, file), extras.iter().map(|it| &it.path))?;
-        let parts = extras.into_par_iter().map(|extra| Self::of(root, &rules[&extra.path.parent()], extra));
+        // Like git, take from the index the ignore files that a sparse checkout leaves out.
+        let left_out =
+            index.entries().iter().filter(|it| it.skips_worktree() && index.path(it).ends_with(b".gitignore"));
+        let left_out: HashMap<&[u8], Vec<u8>> =
+            left_out.filter_map(|it| Some((index.path(it), repo.blob(it.object()).ok()?))).collect();
+        let read: Read = &|file| Ok(read_file(root, file)?.or_else(|| left_out.get(file.as_bytes()).cloned()));
+        let rules = Rules::for_parents_of(&repo.location, root, read, extras.iter().map(|it| &it.path))?;
+        let parts = extras.into_par_iter().map(|extra| Self::of(root, read, &rules[&extra.path.parent()], extra));
         let mut all = parts.try_reduce(Self::default, Self::merge)?;
         for list in [&mut all.files, &mut all.repositories, &mut all.directories, &mut all.ignored] {
             list.sort_by(|a, b| a.path.cmp(&b.path));
@@ -41,7 +51,7 @@ impl Untracked {
         Ok(all)
     }
 
-    fn of(root: &Path, rules: &Arc<Rules>, found: Found) -> Result<Self> {
+    fn of(root: &Path, read: Read, rules: &Arc<Rules>, found: Found) -> Result<Self> {
         let mut sorted = Self::default();
         match found.stat.kind {
             FileKind::Special => {}
@@ -50,20 +60,20 @@ impl Untracked {
                 sorted.ignored.push(found);
             }
             FileKind::File | FileKind::Symlink => sorted.files.push(found),
-            FileKind::Directory => return Self::of_directory(root, rules, found),
+            FileKind::Directory => return Self::of_directory(root, read, rules, found),
         }
         Ok(sorted)
     }
 
-    fn of_directory(root: &Path, rules: &Arc<Rules>, directory: Found) -> Result<Self> {
+    fn of_directory(root: &Path, read: Read, rules: &Arc<Rules>, directory: Found) -> Result<Self> {
         let path = root.join(&directory.path);
         let children = Dir::open(&path).and_then(|open| open.entries()).cannot("list", &path)?;
         if children.iter().any(|(name, _)| name == b".git") {
             return Ok(Self { repositories: vec![directory], ..Self::default() });
         }
-        let rules = rules.enter(&|file| read_file(root, file), &directory.path)?;
+        let rules = rules.enter(read, &directory.path)?;
         let child =
-            |(name, stat): (Vec<u8>, _)| Self::of(root, &rules, Found { path: directory.path.join(name), stat });
+            |(name, stat): (Vec<u8>, _)| Self::of(root, read, &rules, Found { path: directory.path.join(name), stat });
         let mut inside = children.into_par_iter().map(child).try_reduce(Self::default, Self::merge)?;
         if inside.files.is_empty() && inside.repositories.is_empty() && !inside.ignored.is_empty() {
             return Ok(Self { ignored: vec![directory], ..Self::default() });

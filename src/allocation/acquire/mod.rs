@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     base::{Error, Kind, Result, ShortId, text},
-    git::{Branch, admin},
+    git::{Branch, Repo, admin},
     journal::{Claim, Operation, Outcome, Plan, Session, Step},
     os::{Stat, fs, interrupt, process::Boot},
     settings,
@@ -180,7 +180,7 @@ fn create(operation: &mut Operation, request: &Request, creation: Creation) -> R
     let seeded =
         request.seed.as_ref().map(|seed| seed.plant(operation, &staged, &work_dir, &start.base)).transpose()?;
     if !record.foreign {
-        copy_included(operation, &work_dir)?;
+        copy_included(operation, &staged, &work_dir)?;
     }
 
     document::write_new(&Marker::path(&git_dir), &record.marker())?;
@@ -204,7 +204,7 @@ fn create(operation: &mut Operation, request: &Request, creation: Creation) -> R
         operation.unsynced.tree(&git_dir.join(name))?;
     }
     admin::start_reflog(&staged, start.base.commit)?;
-    if filled.rules.is_some() && seeded.is_none() {
+    if seeded.is_none() {
         Baseline { time: finished, tree, rules: filled.rules, exceptions: Vec::new() }.write(&git_dir)?;
     }
 
@@ -225,12 +225,17 @@ fn create(operation: &mut Operation, request: &Request, creation: Creation) -> R
     Ok(Outcome::Done(Acquired { from_spare: filled.from_spare, ..acquired }))
 }
 
-fn copy_included(operation: &mut Operation, work_dir: &Path) -> Result<()> {
+fn copy_included(operation: &mut Operation, staged: &Repo, work_dir: &Path) -> Result<()> {
     let repo = &operation.session.repo;
     let Some(main) = repo.main_worktree()?.filter(|main| main.path.join(".worktreeinclude").exists()) else {
         return Ok(());
     };
     let paths = include::find(&repo.location.sibling(&main.git_dir, Some(&main.path))?.open()?, &main.path)?;
+    let (paths, exposed) = include::split_by_ignored(&staged.location, &main.path, work_dir, paths)?;
+    if !exposed.is_empty() {
+        let message = format!("not copied, since this commit does not ignore it: {}", text::some_of(exposed));
+        operation.session.reporter.warn(&message, None);
+    }
     for path in include::copy(&main.path, work_dir, &paths)? {
         operation.unsynced.tree(&work_dir.join(path))?;
     }

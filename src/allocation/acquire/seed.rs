@@ -81,7 +81,7 @@ impl Seed {
             unsynced: &mut operation.unsynced,
             previous: None,
         }
-        .snapshot(&scan, &[])?;
+        .snapshot(&scan, &[], &[])?;
         objects.finish(&mut operation.unsynced).map(|()| snapshot)
     }
 }

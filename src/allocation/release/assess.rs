@@ -1,5 +1,7 @@
 //! What a worktree holds, and everything that stands in the way of its release. It writes nothing.
 
+use std::path::PathBuf;
+
 use super::{Request, commits::Commits};
 use crate::{
     allocation::{
@@ -18,7 +20,7 @@ use crate::{
         users::{self, User},
     },
     settings,
-    workdir::{Depth, Scan, Status, rebuildable::Classes},
+    workdir::{Depth, Scan, Status, nested, rebuildable::Classes},
 };
 
 pub const IN_USE: &str = "in-use";
@@ -108,6 +110,18 @@ impl<'a> Assessment<'a> {
             let blocker =
                 Blocker::new("nested-worktree", format!("the worktree '{}' lies inside '{name}'", inner.display()));
             self.firm.push(blocker.hint(Hint::wt(&["release", &inner.to_string_lossy()])));
+        }
+        for whole in holdings.classes.precious.iter().chain(&holdings.scan.untracked.repositories) {
+            // What cannot be listed is still saved, by a rename.
+            for inner in nested::repositories(path, &whole.path).unwrap_or_default().iter().map(|it| path.join(it)) {
+                let is_foreign =
+                    |admin: &PathBuf| !admin.starts_with(path) && !admin.starts_with(&session.repo.location.common_dir);
+                if nested::admin_directory(&inner).filter(is_foreign).is_some() {
+                    let message = format!("another repository's worktree '{}' lies inside '{name}'", inner.display());
+                    let remove = Hint::wt_in(&inner, &["release"]);
+                    self.firm.push(Blocker::new("nested-worktree", message).hint(remove));
+                }
+            }
         }
         if session.repo.location.common_dir.starts_with(path) {
             self.firm.push(Blocker::new("nested-worktree", format!("the repository itself lies inside '{name}'")));

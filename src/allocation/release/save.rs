@@ -138,7 +138,7 @@ impl Saving<'_, '_> {
             unsynced: &mut self.operation.unsynced,
             previous: None,
         };
-        draft.entry.snapshot = Some(capture.snapshot(scan, &[files, mixed_directories(found)?].concat())?);
+        draft.entry.snapshot = Some(capture.snapshot(scan, &[files, mixed_directories(found)?].concat(), &[])?);
         Ok(())
     }
 
@@ -147,7 +147,10 @@ impl Saving<'_, '_> {
         commits.note_unsynced(repo, &scan.head, unsynced)?;
         let Some(snapshot) = &draft.entry.snapshot else { return Ok(()) };
         draft.entry.kept = match commits.tips[..] {
-            [] if !snapshot.has_own_objects() => None,
+            // Trunk holds the commit now, but may be rewritten while the saved files still need it.
+            [] if !snapshot.has_own_objects() => {
+                snapshot.head.commit.filter(|_| !snapshot.files.is_empty() || !draft.entry.moved.is_empty())
+            }
             [only] if !snapshot.has_own_objects() => Some(only),
             _ => {
                 let message = format!("git wt: '{}' as it was released", draft.entry.name);

@@ -17,7 +17,7 @@ use crate::{
     journal::Operation,
     os::{dir::default_permissions, fs},
     snapshot::{Bytes, Content, Saved},
-    workdir::{Conversion, Conversions, Difference, Found, Scan, checkout::Checkout, ignore::Rules},
+    workdir::{Conversion, Conversions, Difference, Found, Scan, checkout::Checkout, ignore::Rules, nested},
 };
 
 pub struct Target<'a> {
@@ -90,7 +90,12 @@ impl<'a> Target<'a> {
         let mut paths: BTreeSet<RelPath> =
             found.chain(known).chain(&self.restaged).chain(&self.checkpoint.touched).cloned().collect();
         for held in self.checkpoint.with.iter().filter(|held| fs::is_reachable(&scan.root, held)) {
-            paths.extend(Found::all_at(&scan.root, held)?.into_iter().map(|found| found.path));
+            let mut newer = nested::repositories(&scan.root, held)?;
+            newer.retain(|repository| {
+                [".git", ".hg", ".jj", "HEAD"].iter().all(|it| snapshot.file(repository.join(it).as_bytes()).is_none())
+            });
+            let inside = Found::all_at(&scan.root, held)?.into_iter().map(|found| found.path);
+            paths.extend(inside.filter(|path| newer.iter().all(|it| !it.contains(path) && !path.contains(it))));
         }
         let other_rules = (snapshot.rules != scan.conversions.digest).then(|| self.conversions()).transpose()?;
         if other_rules.is_some() {

@@ -154,8 +154,20 @@ impl Classifier<'_> {
         }
         let venv = parent.parent();
         Ok(match parent.name() {
-            b"lib" | b"lib64" | b"include" => {
-                (is_versioned("python") || is_versioned("pypy") || name == b"site") && is_venv(&venv)
+            b"lib" | b"lib64" if (is_versioned("python") || is_versioned("pypy")) && is_venv(&venv) => {
+                name.contains(&b'.')
+                    && found.stat.is_directory()
+                    && fs::names(&self.root.join(&found.path))? == ["site-packages"]
+            }
+            // Packages install their headers in include/site/python<version>.
+            b"include" if name == b"site" && is_venv(&venv) => {
+                found.stat.is_directory()
+                    && fs::names(&self.root.join(&found.path))?
+                        .iter()
+                        .all(|it| it.as_encoded_bytes().starts_with(b"python3."))
+            }
+            b"include" if is_versioned("python") && is_venv(&venv) => {
+                found.stat.is_directory() && fs::names(&self.root.join(&found.path))?.is_empty()
             }
             b"bin" if is_venv(&venv) => {
                 let activators = ["", ".bat", ".csh", ".fish", ".nu", ".ps1", "_this.py"];

@@ -65,7 +65,7 @@ fn each_is_one_problem(texts: impl IntoIterator<Item = Vec<u8>>, code: &str, fie
 
 #[test]
 fn a_number_is_a_positive_integer() {
-    let numbers = ["0", "-3", "2.5", "seven", "true", "\"\"", "[2]", "{n: 2}", "99999999999999999999999999"];
+    let numbers = ["0", "-3", "2.5", "seven", "true", "\"\"", "[2]", "{n: 2}", "9223372036854775808"];
     let texts = numbers.iter().enumerate().map(|(id, number)| format!("---\nid: i{id}\nnumber: {number}\n---\n"));
 
     each_is_one_problem(texts.map(String::into_bytes), "bad-number", "number:");
