@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     archive::{Entry, purge},
-    base::{Blocker, Error, RelPath, Result, ShortId, text},
+    base::{Blocker, Error, Hint, RelPath, Result, ShortId, text},
     journal::{Claim, Claims, Operation, Outcome, Place, Plan, Session, Step, Swap},
     os::{Identity, copy, fs, mounts::Mounts},
     snapshot::Snapshot,
@@ -179,7 +179,7 @@ impl Extraction {
     }
 }
 
-fn elsewhere(session: &Session, id: &ShortId) -> crate::base::Hint {
+fn elsewhere(session: &Session, id: &ShortId) -> Hint {
     session.again_with(&["--path", &std::env::temp_dir().join(format!("git-wt-{id}")).to_string_lossy()])
 }
 

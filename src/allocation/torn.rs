@@ -15,7 +15,7 @@ use crate::{
     },
     journal::{Operation, Plan, Session, Step},
     os::{FileKind, Stat, copy, durable, fs, process::Boot},
-    store::{CheckedOut, log::Receipt},
+    store::{CheckedOut, Record, log::Receipt},
     workdir::{Conversions, checkout::Checkout},
 };
 
@@ -92,8 +92,7 @@ pub fn mend(operation: &mut Operation, worktree: &Worktree) -> Result<()> {
     }
     durable::sync_file_system(root)?;
     durable::sync_file_system(&repo.location.git_dir)?;
-    plan.reversible
-        .push(Step::save_record(&session.store, &crate::store::Record { unsynced: None, ..record.clone() })?);
+    plan.reversible.push(Step::save_record(&session.store, &Record { unsynced: None, ..record.clone() })?);
     operation.apply(plan)
 }
 

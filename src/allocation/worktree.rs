@@ -1,6 +1,9 @@
 //! Worktrees as the user names them: git's registrations joined with our records.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -45,11 +48,13 @@ impl Worktree {
     /// The main worktree, then the others by name.
     pub fn all(session: &Session) -> Result<Vec<Self>> {
         let mut all: Vec<Self> = session.repo.worktrees()?.into_iter().map(Self::unmanaged).collect();
+        let positions: HashMap<PathBuf, usize> =
+            all.iter().enumerate().filter_map(|(at, it)| Some((it.git_dir()?.to_owned(), at))).collect();
         for (id, record) in session.store.records()? {
             let joined = record.and_then(|record| Self::of_record(&session.repo, record));
             let worktree = joined.unwrap_or_else(|error| Self::damaged(&all, id, error));
-            match all.iter_mut().find(|other| other.git_dir().is_some() && other.git_dir() == worktree.git_dir()) {
-                Some(registered) => *registered = worktree,
+            match worktree.git_dir().and_then(|git_dir| positions.get(git_dir)) {
+                Some(&registered) => all[registered] = worktree,
                 None => all.push(worktree),
             }
         }

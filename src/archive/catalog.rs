@@ -8,7 +8,7 @@ use super::Entry;
 use crate::{
     base::{Error, Hint, RelPath, Result, ShortId, text},
     git::{ObjectId, Repo},
-    os::{copy, fs, usage::Usage},
+    os::{Stat, copy, fs, usage::Usage},
     snapshot::{Bytes, Content, Saved, Snapshot},
     store::{Area, Store},
     workdir::Found,
@@ -96,7 +96,7 @@ impl<'a> Catalog<'a> {
             .into_iter()
             .filter(|it| !it.stat.is_directory())
             .collect();
-        let changed = crate::os::Stat::required(&directory)?.modified;
+        let changed = Stat::required(&directory)?.modified;
         let mut listed = Listed {
             id: id.clone(),
             name: String::new(),

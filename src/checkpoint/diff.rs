@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Checkpoint;
 use crate::{
-    base::{Context, RelPath, Result},
+    base::{Context, RelPath, Result, text},
     git::{ObjectId, ObjectWriter, Repo},
     os::durable::Unsynced,
     snapshot::{Capture, Snapshot},
@@ -17,7 +17,7 @@ use crate::{
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Diff {
     /// What `git diff` prints for the content that is in git objects.
-    #[serde(serialize_with = "crate::base::text::lossy_bytes")]
+    #[serde(serialize_with = "text::lossy_bytes")]
     #[schemars(with = "String")]
     pub patch: Vec<u8>,
     /// The paths that differ and whose content is in the file store, where git cannot show it.

@@ -6,9 +6,10 @@ use serde::Serialize;
 
 use super::{Checkpoint, Class, Mark, Timeline};
 use crate::{
-    base::{Result, ShortId},
+    base::{RelPath, Result, ShortId},
     git::{ObjectId, Repo},
     journal::recover::Outcome,
+    os::FileKind,
     store::Store,
 };
 
@@ -53,8 +54,8 @@ pub enum What {
 impl Moment {
     pub fn of(checkpoint: &Checkpoint, nth: Option<usize>) -> Self {
         let Checkpoint { id, created, class, marks, snapshot, with, external, omitted, .. } = checkpoint;
-        let is_file = |path: &&&crate::base::RelPath| {
-            snapshot.file(path.as_bytes()).is_none_or(|it| it.content.kind() != Some(crate::os::FileKind::Directory))
+        let is_file = |path: &&&RelPath| {
+            snapshot.file(path.as_bytes()).is_none_or(|it| it.content.kind() != Some(FileKind::Directory))
         };
         let what = What::Checkpoint {
             nth,

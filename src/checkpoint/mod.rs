@@ -17,6 +17,7 @@ pub use timeline::{Selector, Timeline};
 use crate::{
     base::{AbsPath, Digest, RelPath, Result, ShortId},
     git::{ObjectId, Repo},
+    journal::recover::Outcome,
     snapshot::{Saved, Snapshot},
     store::Store,
 };
@@ -77,7 +78,7 @@ pub struct Restoration {
     pub time: Timestamp,
     pub checkpoint: ShortId,
     pub safety: ShortId,
-    pub outcome: crate::journal::recover::Outcome,
+    pub outcome: Outcome,
 }
 
 impl Checkpoint {

@@ -18,6 +18,7 @@ use crate::{
         history::{self, Moment, What},
         take::{Request, Taken},
     },
+    git::Repo,
     journal::{Mode, Outcome, Session},
 };
 
@@ -145,8 +146,7 @@ impl Run for Args {
 
     fn run(&self, session: &Session, console: &Console) -> Result<Outcome<Answer>> {
         let open = |place: &Place| Worktree::select(session, place.worktree.as_deref())?.open(&session.repo);
-        let select =
-            |repo: &crate::git::Repo, which: &Selector| Timeline::select(&session.store, &repo.location.git_dir, which);
+        let select = |repo: &Repo, which: &Selector| Timeline::select(&session.store, &repo.location.git_dir, which);
         let color = if console.is_colored() { "--color=always" } else { "--color=never" };
         Ok(Outcome::Done(match &self.action {
             None => {

@@ -20,6 +20,7 @@ use super::{
 use crate::{
     base::{Error, Hint, Kind, Reporter, text::printable},
     git::Config,
+    os::child,
 };
 
 pub const RED: Style = AnsiColor::Red.on_default();
@@ -149,7 +150,7 @@ impl Console {
 
     /// Writes the results so far, waits, and says whether anyone is still reading.
     pub fn is_read_for(&self, pause: Duration) -> bool {
-        self.write(&self.take_results()) == ExitCode::SUCCESS && !crate::os::child::output_closes_within(pause)
+        self.write(&self.take_results()) == ExitCode::SUCCESS && !child::output_closes_within(pause)
     }
 
     fn tell(&self, parts: &[(Style, &str)]) {

@@ -39,6 +39,7 @@ mod trust;
 mod undo;
 mod values;
 
+use crate::{archive::purge, os::dir};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -125,7 +126,7 @@ commands! {
     Hook(hook::Args),
     #[command(hide = true)]
     Complete(shell::complete::Args),
-    #[command(name = crate::archive::purge::COMMAND, hide = true)]
+    #[command(name = purge::COMMAND, hide = true)]
     Purge(recover::Purge),
 }
 
@@ -135,7 +136,7 @@ pub fn definition() -> clap::Command {
 }
 
 pub fn main() -> ExitCode {
-    crate::os::dir::learn_umask();
+    dir::learn_umask();
     let parsed = definition().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let (cli, matches) = match parsed {
         Ok(parsed) => parsed,

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::{ObjectId, Repo, run::Git};
-use crate::base::{Error, Result};
+use crate::{base::Result, os::fs};
 
 /// The settings that decide how a commit is signed and encoded.
 const SETTINGS: [&str; 4] = ["commit.gpgsign", "user.signingkey", "gpg.", "i18n.commitencoding"];
@@ -69,13 +69,13 @@ impl Committer {
             let (author, when) = (original.author(), original.author().when());
             let (hours, minutes) = (when.offset_minutes().abs() / 60, when.offset_minutes().abs() % 60);
             git = git
-                .env("GIT_AUTHOR_NAME", crate::os::fs::name(author.name_bytes()))
-                .env("GIT_AUTHOR_EMAIL", crate::os::fs::name(author.email_bytes()));
+                .env("GIT_AUTHOR_NAME", fs::name(author.name_bytes()))
+                .env("GIT_AUTHOR_EMAIL", fs::name(author.email_bytes()));
             git = git.env("GIT_AUTHOR_DATE", format!("@{} {}{hours:02}{minutes:02}", when.seconds(), when.sign()));
         }
         let parents = parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]);
         let git = git.arg("commit-tree").args(self.signs.then_some("-S")).args(parents).arg(tree.to_string());
         let id = git.input([message.trim_end()], b'\n').run()?;
-        ObjectId::from_hex(id.trim()).ok_or_else(|| Error::fatal("git", "git commit-tree named no commit"))
+        ObjectId::of_output(&id)
     }
 }

@@ -2,6 +2,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::{Error, Result};
+
 /// The SHA-1 or SHA-256 name of a git object.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -13,9 +15,8 @@ impl ObjectId {
     }
 
     /// An id that git has printed.
-    pub fn of_output(output: &[u8]) -> crate::base::Result<Self> {
-        let unreadable =
-            || crate::base::Error::fatal("git", format!("git printed '{}' for an object's id", output.escape_ascii()));
+    pub fn of_output(output: &[u8]) -> Result<Self> {
+        let unreadable = || Error::fatal("git", format!("git printed '{}' for an object's id", output.escape_ascii()));
         Self::from_hex(output.trim_ascii()).ok_or_else(unreadable)
     }
 

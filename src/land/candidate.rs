@@ -11,10 +11,11 @@ use super::{
 };
 use crate::{
     allocation::environment,
-    base::{Context, Kind, RelPath, Result, text},
+    base::{Context, Error, Kind, RelPath, Result, text},
     git::{Config, ObjectId, Repo, hooks, mode},
     journal::{Operation, Session},
     ledger::proposal,
+    workdir::{Depth, Scan},
 };
 
 const COMMIT_HOOKS: [&str; 7] =
@@ -97,7 +98,7 @@ impl Builder<'_> {
             self.repo
                 .commits_between(&[onto], &[commit])?
                 .iter()
-                .try_fold(true, |all, &it| Ok::<_, crate::base::Error>(all && self.repo.parents(it)?.len() < 2))
+                .try_fold(true, |all, &it| Ok::<_, Error>(all && self.repo.parents(it)?.len() < 2))
         };
         let how = match self.entry.strategy {
             Strategy::Squash => How::Squash,
@@ -223,10 +224,7 @@ impl Builder<'_> {
                     .output()
                     .cannot("run", "git")?;
                 if !output.status.success() {
-                    let conflicts =
-                        crate::workdir::Scan::take(&worktree.open(self.repo)?, crate::workdir::Depth::Status)?
-                            .status()
-                            .conflicted;
+                    let conflicts = Scan::take(&worktree.open(self.repo)?, Depth::Status)?.status().conflicted;
                     let details = output
                         .stderr
                         .lines()

@@ -11,9 +11,9 @@ use super::{
 };
 use crate::{
     allocation::pool,
-    base::{Context, Error, Kind, Result, ShortId, optional, text},
+    base::{Context, Error, Hint, Kind, Result, ShortId, optional, text},
     git::{ObjectId, Trunk},
-    journal::{Claim, Operation, Session},
+    journal::{Claim, Operation, Session, recover},
     os::{fs, interrupt, process::Liveness},
     store::{Area, Lock, is_locked},
 };
@@ -33,7 +33,7 @@ pub fn wait_for(session: &Session, id: &ShortId) -> Result<Entry> {
     drive_until(session, || Ok(finish::current(session, id)?.decision.is_some())).map_err(|error| {
         match error.kind {
             Kind::Interrupted => Error { message: format!("interrupted; entry {id} stays queued"), ..error }
-                .hint(crate::base::Hint::wt(&["queue", "drop", id.as_str()])),
+                .hint(Hint::wt(&["queue", "drop", id.as_str()])),
             _ => error,
         }
     })?;
@@ -91,7 +91,7 @@ fn take_lease(session: &Session) -> Result<Option<Lock>> {
 
 /// Clears up after a driver that died.
 fn tidy(session: &Session) -> Result<()> {
-    if crate::journal::recover::any_unsettled(session)? {
+    if recover::any_unsettled(session)? {
         Operation::run(session, &[Claim::Queue], |_| Ok(()), |_, ()| Ok(()))?;
     }
     pool::finish_abandoned(session)?;

@@ -5,9 +5,10 @@ use super::{
     entry::{Cause, Decision, Source},
 };
 use crate::{
-    allocation::{Worktree, release},
-    base::{Error, Kind, Result, ShortId},
+    allocation::{Worktree, release, tombstone::Tombstone},
+    base::{Error, Kind, Result, ShortId, text},
     journal::{Claim, Claims, Operation, Outcome, Plan, Session, Step},
+    os::fs,
     store::{
         Area, State,
         log::{Receipt, Reversal},
@@ -44,7 +45,7 @@ pub fn decide(session: &Session, entry: &Entry, decision: Decision) -> Result<()
 /// It can be repeated, and acts as the entry's owner whoever calls it.
 pub fn finish(caller: &Session, id: &ShortId) -> Result<Entry> {
     let mut entry = current(caller, id)?;
-    let is_finished = |session: &Session| crate::os::fs::exists(Entry::path(&session.store, Area::Landed, id));
+    let is_finished = |session: &Session| fs::exists(Entry::path(&session.store, Area::Landed, id));
     if is_finished(caller)? {
         return current(caller, id);
     }
@@ -52,8 +53,7 @@ pub fn finish(caller: &Session, id: &ShortId) -> Result<Entry> {
         let (has_landed, keep) = (entry.absorbed().is_some(), entry.keep);
         for source in entry.sources.iter_mut().filter(|_| has_landed) {
             source.kept_because = if keep { Some("--keep".to_owned()) } else { release_source(session, source)? };
-            let tombstone = crate::allocation::tombstone::Tombstone::find(&session.store, &source.name)
-                .filter(|_| source.kept_because.is_none());
+            let tombstone = Tombstone::find(&session.store, &source.name).filter(|_| source.kept_because.is_none());
             entry.released.extend(tombstone.map(|tombstone| tombstone.entry));
         }
         let claim = |claims: &mut Claims| {
@@ -87,15 +87,13 @@ fn filing(session: &Session, entry: &Entry) -> Result<Plan> {
     let store = &session.store;
     let mut plan = Plan::new(match entry.absorbed() {
         Some(absorbed) => {
-            let how = entry.sources.iter().zip(&absorbed.how).map(|(source, how)| {
-                format!("'{}' at {} by {}", source.name, source.commit.short(), crate::base::text::word(how))
-            });
+            let how =
+                entry.sources.iter().zip(&absorbed.how).map(|(source, how)| {
+                    format!("'{}' at {} by {}", source.name, source.commit.short(), text::word(how))
+                });
             let reversal = (entry.route.remote.is_none() && absorbed.before != absorbed.after)
                 .then(|| Reversal::Landing(entry.id.clone()));
-            Receipt {
-                reversal,
-                ..Receipt::new("absorbed", format!("absorbed {}", crate::base::text::some_of(how)), entry.names())
-            }
+            Receipt { reversal, ..Receipt::new("absorbed", format!("absorbed {}", text::some_of(how)), entry.names()) }
         }
         None => Receipt::of("returned", entry.names()),
     });

@@ -16,7 +16,7 @@ use crate::{
     },
     base::{Blocker, Error, Hint, Result, ShortId},
     git::{Committer, Trunk},
-    journal::{Claim, Claims, Operation, Outcome, Plan, Session, Step},
+    journal::{Claim, Claims, Operation, Outcome, Plan, Preview, Session, Step},
     os::process::{Process, Status},
     settings,
     store::{Area, Record, State, log::Receipt},
@@ -77,9 +77,7 @@ pub fn withdraw(session: &Session, selector: &str) -> Result<Outcome<Landing>> {
             .hint(Hint::wt(&["queue", "log", entry.id.as_str()])));
     }
     if let Some(preview) =
-        crate::journal::Preview::check(session, vec![format!("drop {} from the queue", entry.title())], || {
-            Ok(String::new())
-        })?
+        Preview::check(session, vec![format!("drop {} from the queue", entry.title())], || Ok(String::new()))?
     {
         return Ok(Outcome::Planned(preview));
     }

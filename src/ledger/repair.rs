@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Ledger, Site, commit, files::File, item, model::revision, proposal, request::Request};
 use crate::{
-    base::{AbsPath, Error, RelPath, Result, ShortId, text},
+    base::{AbsPath, Error, Hint, RelPath, Result, ShortId, text},
     git::{Location, ObjectId, Repo},
     journal::{
         Claim, Operation, Outcome, Plan, Session, Step,
@@ -149,10 +149,9 @@ pub fn repair(session: &Session, site: &Site, given: Option<&Request>, with_comm
             plan.finishing.push(record.save(store)?);
             operation.apply(plan)?;
             if site.read()?.revision() != record.revision {
-                session.reporter.warn(
-                    "the ledger has been changed while it was repaired",
-                    Some(crate::base::Hint::wt(&["ledger", "check"])),
-                );
+                session
+                    .reporter
+                    .warn("the ledger has been changed while it was repaired", Some(Hint::wt(&["ledger", "check"])));
             }
             Ok(Outcome::Done(commit::finish(operation, record, Some(receipt))?.report(false)))
         },

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     base::{Digest, Error, Hint, RelPath, Result},
     git::{Config, ObjectId, Repo, mode},
-    journal::{Operation, Outcome, Plan, Session, Step},
-    os::fs,
+    journal::{Claim, Operation, Outcome, Plan, Session, Step},
+    os::{Stat, fs},
     store::{Area, Store, document, log::Receipt},
 };
 
@@ -74,7 +74,7 @@ pub fn revoke(session: &Session) -> Result<Outcome<Trusted>> {
 }
 
 fn record(session: &Session, new: Option<Approval>) -> Result<Outcome<Trusted>> {
-    let claim = crate::journal::Claim::path(&path(&session.store));
+    let claim = Claim::path(&path(&session.store));
     Operation::run(
         session,
         &[claim],
@@ -108,7 +108,7 @@ fn path(store: &Store) -> PathBuf {
 }
 
 fn approved(store: &Store) -> Result<Option<Approval>> {
-    let is_own = crate::os::Stat::of(path(store))?.is_some_and(|stat| stat.user == fs::current_user());
+    let is_own = Stat::of(path(store))?.is_some_and(|stat| stat.user == fs::current_user());
     if is_own { document::read(&path(store)) } else { Ok(None) }
 }
 

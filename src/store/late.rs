@@ -8,7 +8,7 @@ use std::{
 use super::{Area, Store};
 use crate::{
     base::{Context, Result, ShortId},
-    os::{Stat, copy, durable::Unsynced, fs},
+    os::{Stat, copy, durable::Unsynced, fs, remove},
 };
 
 impl Store {
@@ -42,7 +42,7 @@ impl Store {
         unsynced.tree(&to)?;
         unsynced.sync()?;
         if is_copied {
-            crate::os::remove::tree(from)?;
+            remove::tree(from)?;
         }
         Ok(to)
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     base::{Error, Result, text},
     git::Config,
+    os::fs,
 };
 
 /// With room for a suffix, this still fits a file name.
@@ -67,7 +68,7 @@ impl Owner {
             Some(owner) => Some(owner),
             None => config().map(|config| config.string("user.name").or_else(|| config.string("user.email")))?,
         };
-        let login = || variable("USER").unwrap_or_else(|| format!("uid {}", crate::os::fs::current_user()));
+        let login = || variable("USER").unwrap_or_else(|| format!("uid {}", fs::current_user()));
         Self::parse(&owner.unwrap_or_else(login))
     }
 

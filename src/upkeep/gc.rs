@@ -20,7 +20,7 @@ use crate::{
     archive::{Leftover, catalog, purge},
     base::{Error, Kind, Result, text},
     journal::{Claim, Effect, Operation, Outcome, Plan, Preview, Session, Step, recover},
-    os::{Time, process::Liveness, usage::Usage},
+    os::{Stat, Time, fs, process::Liveness, usage::Usage},
     settings,
     store::{State, log::Receipt},
 };
@@ -163,10 +163,10 @@ impl Collector<'_> {
                 tombstone.branch.filter(|left| repo.branch_tip(&left.name).is_ok_and(|tip| tip == Some(left.tip)));
             let Some((left, trunk)) = left.zip(trunk.as_ref()) else {
                 if !self.is_rehearsal
-                    && crate::os::Stat::required(&path).is_ok_and(|stat| self.has_expired(stat.modified))
+                    && Stat::required(&path).is_ok_and(|stat| self.has_expired(stat.modified))
                     && trunk.is_some()
                 {
-                    crate::os::fs::remove_file(path)?;
+                    fs::remove_file(path)?;
                 }
                 continue;
             };

@@ -111,9 +111,9 @@ fn what_a_filter_hid_is_saved_after_the_filter_is_gone() {
     let task = repo.acquire("task");
     repo.sh("mkdir -p .git/info; echo '*.nb filter=strip' >.git/info/attributes");
     task.sh("printf 'code\\noutput\\n' >n.nb; touch -d '1 minute ago' n.nb; git add n.nb; git commit -m notebook");
-    repo.sh("rm .git/info/attributes");
+    repo.sh("rm .git/info/attributes; git wt release task; git wt undo");
 
-    repo.assert_round_trip(&task, "task");
+    assert_eq!(task.sh("cat n.nb"), "code\noutput");
 }
 
 #[test]

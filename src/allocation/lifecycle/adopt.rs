@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::{
     allocation::{Worktree, inspect::Summary, reserve::Others},
     base::{Error, Result, text},
-    git::Head,
+    git::{Head, Trunk},
     journal::{Claim, Claims, Operation, Outcome, Plan, Session, Step},
     store::{Base, Marker, Name, Record, log::Receipt},
 };
@@ -148,7 +148,7 @@ impl Candidate {
             (Some((name, tip)), Some(commit)) => Base { name, commit: repo.merge_base(tip, commit)?.unwrap_or(commit) },
             (Some((name, commit)), None) => Base { name, commit },
             (None, Some(commit)) => Base { name: "HEAD".to_owned(), commit },
-            (None, None) => return Err(crate::git::Trunk::unknown()),
+            (None, None) => return Err(Trunk::unknown()),
         };
         let record = Record::new(
             self.name.clone(),

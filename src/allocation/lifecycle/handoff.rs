@@ -6,6 +6,7 @@ use crate::{
     base::{Blocker, Error, Hint, RelPath, Result, text},
     git::{ObjectId, Repo},
     journal::{Claims, Outcome, Session},
+    os::durable::Unsynced,
     settings,
     store::{Record, State},
     workdir::{Depth, Scan},
@@ -51,7 +52,7 @@ pub fn finished_commit(session: &Session, worktree: &Worktree, record: &Record) 
         return Err(Error::refused("handoff-blocked", format!("cannot hand off '{name}'")).blockers(blockers));
     }
     // From here on others rely on the commit, which git did not sync.
-    let mut unsynced = crate::os::durable::Unsynced::default();
+    let mut unsynced = Unsynced::default();
     repo.note_new_objects(&repo.commits_between(&[record.base.commit], &[commit])?, &mut unsynced)?;
     if !session.mode.dry_run {
         unsynced.sync()?;

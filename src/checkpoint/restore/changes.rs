@@ -8,7 +8,7 @@ use std::{
 use crate::{
     base::{Error, RelPath, Result},
     checkpoint::External,
-    git::{Repo, index::EntryExt},
+    git::{ObjectId, Repo, index::EntryExt},
     os::{FileKind, Identity, Stamp, Stat, copy, dir::default_permissions, durable::Unsynced, fs},
     snapshot::{Bytes, Content},
     workdir::{Found, Scan},
@@ -189,7 +189,7 @@ pub fn has_content(root: &Path, path: &RelPath, content: &Content, hash: Option<
         (&Content::File { permissions, bytes }, FileKind::File) if permissions == stat.permissions => {
             match (bytes, hash) {
                 (Bytes::Stored(digest), _) => copy::digest(&full)? == digest,
-                (Bytes::Blob(id), Some(hash)) => crate::git::ObjectId::of_file(hash, &full, &stat)? == id,
+                (Bytes::Blob(id), Some(hash)) => ObjectId::of_file(hash, &full, &stat)? == id,
                 _ => false,
             }
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::changes::{OPEN, Site, Wanted};
 use crate::{
-    base::{RelPath, Result},
+    base::{Error, RelPath, Result, ShortId},
     git::index::Index,
     journal::{Directory, Operation, Place, Plan, Step, Swap},
     os::{Identity, Stat, fs, mounts::Mounts},
@@ -22,7 +22,7 @@ impl Staging {
     pub fn new(operation: &mut Operation, root: &Path, neighbour: Option<&Path>) -> Result<Self> {
         let scratch = operation.scratch()?.to_owned();
         let base = if fs::exists(root)? && Mounts::ours()?.can_rename(&scratch, root)? {
-            scratch.join(crate::base::ShortId::random().as_str())
+            scratch.join(ShortId::random().as_str())
         } else {
             operation.scratch_beside(neighbour.unwrap_or(&root.join(".git")))?
         };
@@ -80,7 +80,7 @@ impl Staging {
                     // One flat directory holds them, so that a path can be a file on one side and not on the other.
                     let (written, aside) =
                         (self.new.join(&change.path), self.old.with_file_name(format!("{}", plan.reversible.len())));
-                    fs::rename_new(&written, &aside).map_err(|error| crate::base::Error::damaged(&written, error))?;
+                    fs::rename_new(&written, &aside).map_err(|error| Error::damaged(&written, error))?;
                     if let Some(permissions) = permissions.filter(|_| !aside.is_symlink()) {
                         fs::set_permissions(&aside, permissions)?;
                     }

@@ -15,9 +15,14 @@ use crate::{
         index::{Change, EntryExt, Index},
     },
     journal::Operation,
-    os::{dir::default_permissions, fs},
+    os::{FileKind, Stat, dir::default_permissions, fs},
     snapshot::{Bytes, Content, Saved},
-    workdir::{Conversion, Conversions, Difference, Found, Scan, checkout::Checkout, ignore::Rules, nested},
+    workdir::{
+        Conversion, Conversions, Difference, Found, Scan,
+        checkout::Checkout,
+        ignore::{Rules, read_file},
+        nested,
+    },
 };
 
 pub struct Target<'a> {
@@ -164,7 +169,7 @@ impl<'a> Target<'a> {
             Some(&Content::File { permissions, .. }) => Some(permissions),
             _ => (!entry.is_symlink()).then(|| default_permissions(entry.is_executable())),
         };
-        let is_there = |stat: &crate::os::Stat| -> Result<bool> {
+        let is_there = |stat: &Stat| -> Result<bool> {
             let difference =
                 scan.tracked.binary_search_by(|it| it.path.cmp(path)).ok().map(|at| scan.tracked[at].difference);
             let has_same_entry = self.index().staged_at(path) == scan.index.staged_at(path);
@@ -177,9 +182,9 @@ impl<'a> Target<'a> {
                 }
             })
         };
-        let looks_right = |stat: &crate::os::Stat| match permissions {
-            Some(permissions) => stat.kind == crate::os::FileKind::File && stat.permissions == permissions,
-            None => stat.kind == crate::os::FileKind::Symlink,
+        let looks_right = |stat: &Stat| match permissions {
+            Some(permissions) => stat.kind == FileKind::File && stat.permissions == permissions,
+            None => stat.kind == FileKind::Symlink,
         };
         let is_there = stat.filter(looks_right).as_ref().map_or(Ok(false), is_there)?;
         Ok((!is_there).then_some(Wanted::File { permissions }))
@@ -215,10 +220,8 @@ impl<'a> Target<'a> {
             (Some(Content::File { bytes: Bytes::CheckedOut, .. }) | None, Some(entry)) => {
                 self.repo.blob(entry.object()).map(Some)
             }
-            (Some(Content::File { .. }), _) => crate::workdir::ignore::read_file(&self.scan.root, file),
-            (None, None) if self.checkpoint.omitted.contains(file) => {
-                crate::workdir::ignore::read_file(&self.scan.root, file)
-            }
+            (Some(Content::File { .. }), _) => read_file(&self.scan.root, file),
+            (None, None) if self.checkpoint.omitted.contains(file) => read_file(&self.scan.root, file),
             _ => Ok(None),
         }
     }

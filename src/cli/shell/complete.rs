@@ -9,7 +9,10 @@ use serde::Serialize;
 use super::values;
 use crate::{
     base::text::printable,
-    cli::respond::{Call, Start},
+    cli::{
+        help,
+        respond::{Call, Start},
+    },
     journal::Effect,
 };
 
@@ -157,7 +160,7 @@ fn complete(before: &[String], word: &str) -> Vec<Candidate> {
             let commands = at.command().get_subcommands().filter(|it| !it.is_hide_set() && at.positionals == 0);
             let mut found: Vec<_> = commands.map(|it| Candidate::new(it.get_name(), help(it.get_about()))).collect();
             if before.is_empty() {
-                found.push(Candidate::new("help", crate::cli::help::SUMMARY));
+                found.push(Candidate::new("help", help::SUMMARY));
             } else if before[0] != "help" {
                 found.extend(at.positional().into_iter().flat_map(|it| values::of(it, &at)));
             }

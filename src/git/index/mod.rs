@@ -17,7 +17,7 @@ use gix_index::{
 use super::{ObjectId, Repo, mode};
 use crate::{
     base::{Context, Error, Result},
-    os::{Stat, Time},
+    os::{Stat, Time, fs},
 };
 
 /// The flags that git stores, beside the stage.
@@ -54,9 +54,8 @@ impl Index {
         let options = gix_index::decode::Options { thread_limit: Some(1), ..Default::default() };
         let file = gix_index::File::at(path, hash, true, options).map_err(|error| Error::damaged(path, error))?;
         let mut state = State::from(file);
-        let is_split = crate::os::fs::names(crate::os::fs::parent(path))?
-            .iter()
-            .any(|name| name.as_encoded_bytes().starts_with(b"sharedindex."));
+        let is_split =
+            fs::names(fs::parent(path))?.iter().any(|name| name.as_encoded_bytes().starts_with(b"sharedindex."));
         let has_caches = state.untracked().is_some() || state.fs_monitor().is_some() || state.resolve_undo().is_some();
         let is_plain = !is_split && !has_caches && !state.is_sparse();
         let index = Self { trees: state.remove_tree(), state, written: stat.modified, is_plain, ..Self::empty(repo) };

@@ -7,7 +7,7 @@ use crate::{
     journal::{Session, recover},
     os::{Stat, Time, fs, process::Liveness, users},
     settings,
-    store::{Marker, Record, State},
+    store::{Marker, Record, State, log::Request},
 };
 
 /// git's lock files name no owner, so one that looks stale is reported and never removed.
@@ -118,7 +118,7 @@ fn task(session: &Session, worktree: &Worktree, record: &Record) -> Result<Vec<F
 }
 
 pub fn operations(session: &Session) -> Result<Vec<Finding>> {
-    let finding = |(directory, request): (std::path::PathBuf, Result<crate::store::log::Request>)| match request {
+    let finding = |(directory, request): (std::path::PathBuf, Result<Request>)| match request {
         Ok(request) => {
             let message =
                 format!("`git wt {}` was interrupted, and can be recovered", text::shell_words(&request.arguments));

@@ -17,15 +17,26 @@ pub fn run(Bench { repo, runs, .. }: &Bench) -> Result<Vec<Row>> {
         ensure!(Path::new(printed) == worktree, "{printed} is not the worktree");
         Ok(())
     };
-    let [path, guard, git] = interleave(
+    let names_it = |printed: &str| {
+        ensure!(printed.starts_with("guarded\t"), "{printed} does not complete the name");
+        Ok(())
+    };
+    let [path, guard, completion, git] = interleave(
         *runs,
         [
             ("git wt path", &|_| time_query(|| repo.git(&["wt", "path", "guarded"]), is_the_worktree)),
             ("git wt guard", &|_| time_guard(repo, &worktree)),
+            ("git wt complete", &|_| {
+                time_query(|| repo.git(&["wt", "complete", "--", "git-wt", "release", "gu"]), names_it)
+            }),
             ("git rev-parse HEAD", &|_| time_rev_parse(repo)),
         ],
     )?;
-    Ok(vec![Row::within("`path`", &path, &git, TARGET), Row::within("`guard`", &guard, &git, TARGET)])
+    Ok(vec![
+        Row::within("`path`", &path, &git, TARGET),
+        Row::within("`guard`", &guard, &git, TARGET),
+        Row::within("Completing a name", &completion, &git, TARGET),
+    ])
 }
 
 /// A task that gives `guard` the most to check: it has a scope, and this process holds its lease.
