@@ -12,6 +12,7 @@ mod claims;
 mod crash;
 mod dry_run;
 mod environment;
+mod formats;
 mod guard;
 mod hostile_names;
 mod land;

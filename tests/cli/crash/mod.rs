@@ -5,6 +5,8 @@
 mod operations;
 mod recover;
 mod sweep;
+#[cfg(target_os = "linux")]
+mod torture;
 mod trial;
 
 pub use trial::{Side, dies_at};
