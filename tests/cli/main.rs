@@ -28,6 +28,7 @@ mod release;
 mod repository_kinds;
 mod run;
 mod scanner;
+mod shell;
 mod show;
 mod stock_git;
 mod terminal;

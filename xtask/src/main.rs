@@ -1,7 +1,9 @@
 //! Development tasks, run as `cargo xtask <task>`.
 
 mod bench;
+mod dist;
 mod generate;
+mod record;
 
 use clap::Parser;
 
@@ -13,11 +15,17 @@ enum Task {
     Bench(bench::Options),
     /// Write the generated files, such as the man pages; a test checks that they are fresh
     Generate,
+    /// Pack the binary, man pages, completions and licences as a tarball, and print its path
+    Dist(dist::Options),
+    /// Run a short session on a terminal, and write it to man/demo.svg
+    Record(record::Options),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(options),
         Task::Generate => generate::run(),
+        Task::Dist(options) => dist::run(options),
+        Task::Record(options) => record::run(options),
     }
 }

@@ -4,7 +4,7 @@
 //! with settled indexes, and a command that did not do its job fails the run. A missed target does not.
 
 mod background;
-mod command;
+pub mod command;
 mod input;
 mod jobs;
 mod memory;
@@ -23,6 +23,7 @@ use clap::builder::PossibleValuesParser;
 use input::Input;
 use repository::Repository;
 use tools::Tools;
+pub use tools::build_release;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -89,6 +90,6 @@ pub fn run(options: Options) -> Result<()> {
     outcome.and_then(|()| bench.repo.reset())
 }
 
-fn workspace() -> &'static Path {
+pub fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
 }

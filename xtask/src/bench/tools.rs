@@ -64,7 +64,7 @@ impl Tools {
     }
 }
 
-fn build_release() -> Result<PathBuf> {
+pub fn build_release() -> Result<PathBuf> {
     eprintln!("building git-wt");
     let args = ["build", "--release", "--package", "git-wt", "--message-format", "json-render-diagnostics"];
     let messages = cargo().args(args).checked()?;
