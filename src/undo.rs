@@ -28,6 +28,8 @@ pub struct Undone {
     pub operation: Option<ShortId>,
     /// The operation that was reversed.
     pub undone: ShortId,
+    /// What that operation had done.
+    pub summary: String,
     /// The worktrees that came back.
     pub restored: Vec<Revived>,
     /// What reversing a restore changed.
@@ -40,7 +42,13 @@ pub fn undo(session: &Session, wanted: Option<&str>, options: &revive::Options) 
     journal::recover::settle_own(session)?;
     let event = wanted.map_or_else(|| latest(session), |wanted| named(session, wanted))?;
     session.require_owner(&event.request.owner, &format!("operation {}", event.operation))?;
-    let undone = Undone { operation: None, undone: event.operation.clone(), restored: Vec::new(), files: None };
+    let undone = Undone {
+        operation: None,
+        undone: event.operation.clone(),
+        summary: event.receipt.summary.clone(),
+        restored: Vec::new(),
+        files: None,
+    };
     session.undoing(&event.operation);
     Ok(match &event.receipt.reversal {
         None => {

@@ -138,13 +138,14 @@ impl Run for Editing {
         for file in files {
             let what = match (file.change, self.dry_run) {
                 (Change::Written, false) => "Added git wt to",
-                (Change::Written, true) => "Would add git wt to",
+                (Change::Written, true) => "would add git wt to",
                 (Change::Removed, false) => "Removed git wt from",
-                (Change::Removed, true) => "Would remove git wt from",
+                (Change::Removed, true) => "would remove git wt from",
                 (Change::Unchanged, _) if self.is_removal => "git wt is not in",
                 (Change::Unchanged, _) => "git wt is already in",
             };
-            console.note(&format!("{what} '{}'", file.path.display()));
+            let text = format!("{what} '{}'", file.path.display());
+            if self.dry_run { console.line(text) } else { console.note(&text) }
         }
         if session.repo.config().is_ok_and(|config| config.path("core.hookspath").is_some_and(|it| it.is_relative())) {
             console.hint("core.hooksPath is relative, so each worktree has hooks of its own: commit these");

@@ -79,7 +79,13 @@ impl Run for Args {
         report(landing, console);
         let is_local = self.local || session.repo.config().is_ok_and(|config| config.string("wt.remote").is_none());
         if is_local && landing.commit != landing.before {
-            console.hint(&format!("to take it back: {}", Hint::wt_in(&session.repo.location.common_dir, &["undo"])));
+            let location = &session.repo.location;
+            let undo = if location.git_dir == location.common_dir {
+                Hint::wt(&["undo"])
+            } else {
+                Hint::wt_in(&location.common_dir, &["undo"])
+            };
+            console.hint(&format!("to take it back: {undo}"));
         }
     }
 }

@@ -46,6 +46,12 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use console::Console;
 use respond::{Call, Start};
 
+const EXAMPLES: &str = r#"Examples:
+  Start a task, drop it, and think again:
+      $ echo draft > "$(git wt acquire fix-login)/notes.txt"
+      $ git wt release --force fix-login
+      $ git wt undo"#;
+
 /// A worktree for each task, taken back without ever losing work
 ///
 /// `git wt acquire` gives a task its own worktree and branch, and `git wt release` takes it back. Whatever a command
@@ -61,6 +67,7 @@ use respond::{Call, Start};
 /// also be its path or the branch that it has checked out. Without a command, the worktrees are listed.
 #[derive(Parser)]
 #[command(name = "git-wt", bin_name = "git wt", version, args_override_self = true, max_term_width = 100)]
+#[command(after_long_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -137,7 +144,14 @@ pub fn definition() -> clap::Command {
 
 pub fn main() -> ExitCode {
     dir::learn_umask();
-    let parsed = definition().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let mut words: Vec<_> = std::env::args_os().collect();
+    // As `<command> --help`, a mistyped command gets its suggestion.
+    if words.len() > 2 && words[1] == "help" && words[2] != "help" {
+        words.remove(1);
+        words.push("--help".into());
+    }
+    let parsed =
+        definition().try_get_matches_from(words).and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let (cli, matches) = match parsed {
         Ok(parsed) => parsed,
         Err(error) => return respond::usage(&error),

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{console::Console, options::Output, shell::directory::Origin};
 use crate::{
-    base::{Error, Result},
+    base::{Error, Kind, Result},
     journal::{Effect, Mode, Outcome, Preview, Session},
     settings::team,
 };
@@ -155,10 +155,14 @@ fn arguments() -> Vec<String> {
 pub fn usage(error: &clap::Error) -> ExitCode {
     let words = arguments();
     let json = words.iter().take_while(|word| *word != "--").any(|word| word == "--json");
-    if !error.use_stderr() || !json {
+    if !error.use_stderr() {
+        let (console, help) = (Console::new(Output::default()), error.render());
+        console.bytes(if console.is_colored() { help.ansi().to_string() } else { help.to_string() }.as_bytes());
+        return console.finish();
+    } else if !json {
         // There is nobody to tell if this fails.
         let _ = error.print();
-        return ExitCode::from(if error.use_stderr() { 129 } else { 0 });
+        return ExitCode::from(Kind::Usage.exit_status());
     }
     let command = words.iter().find(|word| !word.starts_with('-')).cloned().unwrap_or_default();
     let text = error.render().to_string();

@@ -9,7 +9,7 @@ use crate::{
     base::{Reporter, Result, text},
     integration::{
         Files,
-        install::{self, Places},
+        install::{self, Places, SIGNATURE},
     },
     journal::Effect,
     os::fs,
@@ -60,7 +60,13 @@ impl Start for Args {
 
 impl Args {
     fn apply(&self, places: &Places) -> Result<Files> {
-        let mut wanted: Vec<_> = PAGES.iter().map(|&(name, page)| (places.pages.join(name), page)).collect();
+        // For `git help wt-acquire`, git asks man for gitwt-acquire.
+        let alias = |name: &str| {
+            Some((format!("gitwt-{}", name.strip_prefix("git-wt-")?), format!(".\\\" {SIGNATURE}\n.so man1/{name}\n")))
+        };
+        let aliases: Vec<(String, String)> = PAGES.iter().filter_map(|(name, _)| alias(name)).collect();
+        let pages = PAGES.iter().copied().chain(aliases.iter().map(|(name, page)| (&**name, &**page)));
+        let mut wanted: Vec<_> = pages.map(|(name, page)| (places.pages.join(name), page)).collect();
         wanted.extend([
             (places.data.join("bash-completion/completions/git-wt"), BASH_COMPLETION),
             (places.data.join(ZSH_FUNCTIONS).join("_git-wt"), ZSH_COMPLETION),
@@ -73,16 +79,17 @@ impl Args {
         let verb = match (self.dry_run, self.uninstall) {
             (false, false) => "Wrote",
             (false, true) => "Removed",
-            (true, false) => "Would write",
-            (true, true) => "Would remove",
+            (true, false) => "would write",
+            (true, true) => "would remove",
         };
+        let say = |text: String| if self.dry_run { console.line(text) } else { console.note(&text) };
         let (pages, others): (Vec<_>, Vec<_>) = files.changed().partition(|it| fs::parent(&it.path) == places.pages);
         if !pages.is_empty() {
-            console.note(&format!("{verb} {} in '{}'", text::count(pages.len(), "man page"), places.pages.display()));
+            say(format!("{verb} the man pages in '{}'", places.pages.display()));
         } else if others.is_empty() {
             console.note(if self.uninstall { "Nothing is installed" } else { "Everything is up to date" });
         }
-        others.iter().for_each(|file| console.note(&format!("{verb} '{}'", file.path.display())));
+        others.iter().for_each(|file| say(format!("{verb} '{}'", file.path.display())));
         if !self.uninstall {
             let functions = text::shell_words(&[places.data.join(ZSH_FUNCTIONS).to_string_lossy()]);
             console.hint(&format!("for zsh, add to ~/.zshrc before compinit: fpath+=({functions})"));

@@ -15,16 +15,17 @@ pub type Cell = (Style, String);
 
 /// Prints `rows` under `headings`. A column with nothing in it is left out.
 pub fn print(console: &Console, headings: &[&str], rows: Vec<Vec<Cell>>) {
-    let used: Vec<usize> = (0..headings.len()).filter(|&at| rows.iter().any(|row| !row[at].1.is_empty())).collect();
+    let mut used: Vec<usize> = (0..headings.len()).filter(|&at| rows.iter().any(|row| !row[at].1.is_empty())).collect();
     let heading = headings.iter().map(|&text| (DIM, text.to_owned())).collect();
     let rows: Vec<Vec<Cell>> = [heading].into_iter().chain(rows).collect();
     let width_of = |at: &usize| rows.iter().map(|row| measure_text_width(&printable(&row[*at].1))).max().unwrap_or(0);
     let mut widths: Vec<usize> = used.iter().map(width_of).collect();
-    if let Some((_, available)) = Term::stdout().size_checked() {
-        while widths.iter().sum::<usize>() + GAP * widths.len().saturating_sub(1) > available.into()
-            && let Some(widest) = widths.iter_mut().filter(|width| **width > NARROWEST).max()
-        {
-            *widest -= 1;
+    let available = Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
+    while widths.len() > 1 && widths.iter().sum::<usize>() + GAP * (widths.len() - 1) > available {
+        match widths.iter_mut().filter(|width| **width > NARROWEST).max() {
+            Some(widest) => *widest -= 1,
+            // The last columns matter least.
+            None => drop((widths.pop(), used.pop())),
         }
     }
     for row in rows.iter().filter(|_| !used.is_empty()) {

@@ -74,7 +74,7 @@ impl Run for Args {
     }
 
     fn show(&self, undone: &Undone, _: &Session, console: &Console) {
-        console.note(&format!("Undid operation {}", undone.undone));
+        console.note(&format!("Undid operation {}, which had {}", undone.undone, undone.summary));
         undone.files.iter().for_each(|files| super::restore::report(files, console));
         for restored in &undone.restored {
             console.note(&format!("Restored '{}'", restored.name));

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Every file of ours says this. Other tools also install a `git-wt`, and their files are left alone.
-const SIGNATURE: &str = "Part of git-wt.";
+pub const SIGNATURE: &str = "Part of git-wt.";
 
 pub struct Places {
     pub pages: PathBuf,

@@ -4,6 +4,7 @@ mod bench;
 mod dist;
 mod generate;
 mod record;
+mod torture;
 
 use clap::Parser;
 
@@ -19,6 +20,8 @@ enum Task {
     Dist(dist::Options),
     /// Run a short session on a terminal, and write it to man/demo.svg
     Record(record::Options),
+    /// Kill, fail and cut the power at every system call that changes the disk; it needs root
+    Torture(torture::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -27,5 +30,6 @@ fn main() -> anyhow::Result<()> {
         Task::Generate => generate::run(),
         Task::Dist(options) => dist::run(options),
         Task::Record(options) => record::run(options),
+        Task::Torture(options) => torture::run(options),
     }
 }

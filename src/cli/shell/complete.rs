@@ -89,12 +89,14 @@ pub struct Position<'a> {
     awaited: Option<&'a Arg>,
     /// The value of `--worktree`.
     pub worktree: Option<&'a str>,
+    /// The word that is being completed.
+    pub word: &'a str,
 }
 
 impl<'a> Position<'a> {
     /// `None` past `--`, where the words are another program's.
-    fn after(root: &'a Command, words: &'a [String]) -> Option<Self> {
-        let mut at = Self { commands: vec![root], positionals: 0, awaited: None, worktree: None };
+    fn after(root: &'a Command, words: &'a [String], word: &'a str) -> Option<Self> {
+        let mut at = Self { commands: vec![root], positionals: 0, awaited: None, worktree: None, word };
         for word in words {
             if let Some(option) = at.awaited.take() {
                 at.worktree = (option.get_id() == "worktree").then_some(word.as_str()).or(at.worktree);
@@ -142,7 +144,7 @@ impl<'a> Position<'a> {
 
 fn complete(before: &[String], word: &str) -> Vec<Candidate> {
     let root = crate::cli::definition();
-    let Some(at) = Position::after(&root, before) else { return Vec::new() };
+    let Some(at) = Position::after(&root, before, word) else { return Vec::new() };
     let help = |text: Option<&clap::builder::StyledStr>| text.map(ToString::to_string).unwrap_or_default();
     let attached = word.split_once('=').and_then(|(flag, _)| Some((flag, at.option(flag)?)));
     let mut candidates: Vec<Candidate> = match (at.awaited, attached) {

@@ -7,7 +7,7 @@ use crate::{
     allocation::Worktree,
     archive::{Entry, catalog},
     base::{Reporter, Result, text},
-    checkpoint::Timeline,
+    checkpoint::{Class, Timeline},
     cli::table,
     journal::{Mode, Session},
 };
@@ -38,7 +38,7 @@ pub fn of(argument: &Arg, at: &Position) -> Vec<Candidate> {
         ("entry", _) => entries(&session),
         ("branch", _) => refs(&session, &[LOCAL]),
         ("rev", _) => refs(&session, &[LOCAL, ("refs/remotes/", "remote branch"), ("refs/tags/", "tag")]),
-        ("checkpoint", _) => checkpoints(&session, at.worktree),
+        ("checkpoint", _) => checkpoints(&session, at),
         _ => Ok(Vec::new()),
     };
     Session::open(&Silence, Mode::default(), false).and_then(live).unwrap_or_default()
@@ -72,14 +72,17 @@ fn entries(session: &Session) -> Result<Vec<Candidate>> {
     Ok(found)
 }
 
-fn checkpoints(session: &Session, worktree: Option<&str>) -> Result<Vec<Candidate>> {
-    let worktree = Worktree::select(session, worktree)?;
+fn checkpoints(session: &Session, at: &Position) -> Result<Vec<Candidate>> {
+    let worktree = Worktree::select(session, at.worktree)?;
     let Some(timeline) = Timeline::of(&session.store, &worktree.require_present()?.git_dir)? else {
         return Ok(Vec::new());
     };
-    let candidates = timeline.checkpoints()?.into_iter().rev().map(|it| {
+    let is_counted = at.word.contains('@');
+    let latest_first = timeline.checkpoints()?.into_iter().rev().filter(|it| !is_counted || it.class != Class::Safety);
+    let candidates = latest_first.zip(1..).map(|(it, nth)| {
+        let value = if is_counted { format!("@{nth}") } else { it.id.to_string() };
         let message = it.marks.iter().rev().find_map(|mark| mark.message.clone());
-        Candidate::new(&it.id, format!("{}, {} ago", message.unwrap_or(text::word(&it.class)), table::age(it.created)))
+        Candidate::new(value, format!("{}, {} ago", message.unwrap_or(text::word(&it.class)), table::age(it.created)))
     });
     Ok(candidates.collect())
 }

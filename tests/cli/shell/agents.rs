@@ -137,7 +137,7 @@ fn the_checkpoint_script_lets_the_user_take_a_turn_back() {
     for notes in ["good", "bad"] {
         assert_eq!(task.shell(turn).arg(script(1)).arg(notes).ok().stdout, "");
     }
-    task.wt("restore @2").ok();
+    task.wt("restore --any-owner @2").ok();
 
     assert_eq!(task.read("notes.txt"), "good");
 }

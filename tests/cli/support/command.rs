@@ -17,7 +17,8 @@ pub struct Command(process::Command);
 impl Command {
     /// Scripts and hooks find the top of the sandbox in `$SANDBOX`.
     pub(super) fn new(dir: &Dir, program: &str) -> Self {
-        let built = Path::new(env!("CARGO_BIN_EXE_git-wt")).parent().unwrap().to_owned();
+        let binary = env::var_os("TESTED_BINARY").unwrap_or(env!("CARGO_BIN_EXE_git-wt").into());
+        let built = Path::new(&binary).parent().unwrap().to_owned();
         let inherited = env::var_os("PATH").unwrap();
         let search: Vec<_> = iter::once(built).chain(env::split_paths(&inherited)).collect();
         // A full path lets the standard library spawn without forking the whole test process.
