@@ -171,7 +171,11 @@ fn update(
     for directory in unwanted.iter().rev().flat_map(|path| path.ancestors().rev()) {
         if !new.has_directory(directory) {
             // It fails while something else is still in it, and is tried again after that.
-            let _ = std::fs::remove_dir(root.join(fs::name(directory)));
+            let directory = root.join(fs::name(directory));
+            match optional(std::fs::remove_dir(&directory)) {
+                Err(error) if error.kind() == std::io::ErrorKind::DirectoryNotEmpty => {}
+                removed => removed.map(drop).cannot("remove", directory)?,
+            }
         }
     }
     let conversions = Conversions::load(staged, root, &new, [].iter())?;

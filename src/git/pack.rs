@@ -165,19 +165,18 @@ pub fn crowding(location: &Location) -> Result<Vec<PathBuf>> {
 /// Has git merge `packs` into one, and then removes them.
 pub fn merge(location: &Location, packs: &[PathBuf]) -> Result<()> {
     let Some(directory) = packs.first().map(|pack| fs::parent(pack)) else { return Ok(()) };
-    let names = packs.iter().filter_map(|pack| Some(pack.file_name()?.as_encoded_bytes()));
-    let pack_objects = [
-        "-c",
-        "core.fsync=pack,pack-metadata",
-        "pack-objects",
-        "--stdin-packs",
-        "--delta-base-offset",
-        "--quiet",
-        "--threads=1",
-    ];
+    // Given the packs by name, git would walk all of the history behind their commits.
+    let (hash, mut ids) = (location.open()?.hash_kind(), Vec::new());
+    for index in packs.iter().map(|pack| pack.with_extension("idx")) {
+        ids.extend(
+            gix_pack::index::File::at(&index, hash).cannot("read", &index)?.iter().map(|entry| entry.oid.to_string()),
+        );
+    }
+    let pack_objects =
+        ["-c", "core.fsync=pack,pack-metadata", "pack-objects", "--delta-base-offset", "--quiet", "--threads=1"];
     // A name of its own, so that two merges at once cannot remove each other's result.
     let stem = directory.join(format!("{PREFIX}{}", ShortId::random()));
-    location.git().args(pack_objects).args([stem]).input(names, b'\n').run()?;
+    location.git().args(pack_objects).args([stem]).input(ids, b'\n').run()?;
     crate::os::durable::sync(directory)?;
     packs
         .iter()

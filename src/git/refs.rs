@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::{ObjectId, Repo, hooks};
 use crate::{
     base::{Error, Kind, Result},
-    os::{durable::Unsynced, fs},
+    os::{Stat, durable::Unsynced, fs},
 };
 
 /// The short name of a local branch.
@@ -162,28 +162,47 @@ impl Repo {
         if config.shared_permissions().is_some() || hooks::exists(&self.location, "reference-transaction")? {
             let hex = |id: Option<ObjectId>| id.map_or_else(String::new, |id| id.to_string());
             let change = if new.is_some() { [name, &hex(new), &hex(old)] } else { ["-d", name, &hex(old)] };
-            return self.location.git().args(["update-ref", "--no-deref", "-m", reason]).args(change).run().map(drop);
+            let update = ["-c", "core.fsync=reference", "update-ref", "--no-deref", "-m", reason];
+            return self.location.git().args(update).args(change).run().map(drop);
         }
         let swap = || -> Result<()> {
             match (old, new) {
                 // Expecting the null id makes libgit2 test for absence under the ref's lock.
                 (_, Some(new)) => {
                     self.raw.reference_matching(name, new.raw(), true, old.unwrap_or(new.null()).raw(), reason)?;
+                    self.remove_spent_lock(name)?;
                 }
-                (old, None) => {
-                    let mut reference = self.raw.find_reference(name)?;
-                    if reference.target().map(ObjectId::from) != old {
-                        return Err(Error::busy("changed", format!("'{name}' has moved")));
-                    }
-                    reference.delete()?;
-                }
+                (old, None) => self.delete_ref(name, old)?,
             }
             Ok(())
         };
         retry_while_locked(Duration::from_secs(2), |error| error.kind == Kind::Busy && error.code == "git", swap)
     }
 
-    /// Notes the files that hold the ref `name`, which neither git nor libgit2 syncs.
+    fn delete_ref(&self, name: &str, old: Option<ObjectId>) -> Result<()> {
+        let ([lock, ..], mut transaction) = (self.ref_lock_files(name), self.raw.transaction()?);
+        transaction.lock_ref(name)?;
+        // While it is open, no later lock file can be mistaken for it.
+        let held = fs::open_no_follow(&lock).ok();
+        if self.raw.find_reference(name)?.target().map(ObjectId::from) != old {
+            return Err(Error::busy("changed", format!("'{name}' has moved")));
+        }
+        self.raw.reflog_delete(name)?;
+        transaction.remove(name)?;
+        transaction.commit()?;
+        let is_left = held.is_some_and(|held| Stat::of_open(held).is_ok_and(|stat| stat.links > 0));
+        if is_left { fs::remove_file(lock) } else { Ok(()) }
+    }
+
+    /// libgit2 links a new ref to its lock file, and does not notice if it then fails to remove that.
+    fn remove_spent_lock(&self, name: &str) -> Result<()> {
+        let [lock, ..] = self.ref_lock_files(name);
+        let Some(stat) = Stat::of(&lock).ok().flatten() else { return Ok(()) };
+        let is_spent = Stat::of(self.location.common_dir.join(name))?.is_some_and(|it| it.inode == stat.inode);
+        if is_spent { fs::remove_file(lock) } else { Ok(()) }
+    }
+
+    /// Notes the files that hold the ref `name`, with the directories that lead to them.
     pub fn note_ref_files(&self, name: &str, unsynced: &mut Unsynced) -> Result<()> {
         let common_dir = &self.location.common_dir;
         if self.uses_reftable()? {

@@ -145,6 +145,8 @@ fn configure_libgit2() {
             git2::opts::strict_object_creation(false);
             let _ = git2::opts::set_extensions(&["partialclone"]);
             let _ = git2::opts::set_cache_max_size(16 << 20);
+            // A ref that is renamed into place before it is synced can be empty after a power cut.
+            libgit2_sys::git_libgit2_opts(libgit2_sys::GIT_OPT_ENABLE_FSYNC_GITDIR as libc::c_int, 1);
         }
     });
 }

@@ -111,15 +111,19 @@ impl History {
 
     fn add(&mut self, line: Line, chain: Digest, length: usize) {
         (self.chain, self.length) = (chain, self.length + length as u64);
-        if !matches!(line, Line::Child(_)) {
-            self.locking = None;
-        }
+        let may_have_left_lock =
+            matches!(line, Line::Child(_)) || matches!(line, Line::Reached { steps } if steps < self.reached);
+        let earlier = if may_have_left_lock { None } else { self.locking.take() };
         match line {
             Line::Begin(_) => {}
             Line::Scratch(path) => self.scratch.push(path),
             Line::Child(process) => self.children.push(process),
             Line::Plan(plan) => (self.plan, self.reached, self.committed) = (Some(*plan), 0, false),
             Line::Reached { steps } => self.reached = steps,
+            // If rolling back needs the same lock, the first attempt may be what left it.
+            Line::Locking { name, .. } if earlier.as_ref().is_some_and(|(locked, _)| *locked == name) => {
+                self.locking = earlier
+            }
             Line::Locking { name, time } => self.locking = Some((name, time)),
             Line::Committed => self.committed = true,
             Line::Applied => self.receipt = self.plan.take().map(|plan| plan.receipt),

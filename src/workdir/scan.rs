@@ -188,7 +188,9 @@ impl Scan {
 
     /// Leaves in `git_dir` what saves the next scan work. An exact scan has proven all but the `differing` paths.
     pub fn leave_caches(&self, git_dir: &Path, differing: Vec<&RelPath>) -> Result<()> {
-        let (time, exceptions) = (self.started.plus_seconds(-2), differing.into_iter().cloned().collect());
+        let earlier = Baseline::read(git_dir).filter(|it| it.rules == self.conversions.digest).map(|it| it.time);
+        let time = earlier.unwrap_or_default().max(self.started.plus_seconds(-2));
+        let exceptions = differing.into_iter().cloned().collect();
         Baseline { time, tree: self.tree, rules: self.conversions.digest, exceptions }.write(git_dir)?;
         self.listings.write(git_dir)
     }
