@@ -180,13 +180,18 @@ impl Repo {
     }
 
     fn delete_ref(&self, name: &str, old: Option<ObjectId>) -> Result<()> {
+        let find_unmoved = || match self.raw.find_reference(name)? {
+            reference if reference.target().map(ObjectId::from) == old => Ok(reference),
+            _ => Err(Error::busy("changed", format!("'{name}' has moved"))),
+        };
+        if self.uses_reftable()? {
+            return Ok(find_unmoved()?.delete()?);
+        }
         let ([lock, ..], mut transaction) = (self.ref_lock_files(name), self.raw.transaction()?);
         transaction.lock_ref(name)?;
-        // While it is open, no later lock file can be mistaken for it.
+        // libgit2 does not notice if it fails to remove its lock. While that is open, no later one can be mistaken for it.
         let held = fs::open_no_follow(&lock).ok();
-        if self.raw.find_reference(name)?.target().map(ObjectId::from) != old {
-            return Err(Error::busy("changed", format!("'{name}' has moved")));
-        }
+        find_unmoved()?;
         self.raw.reflog_delete(name)?;
         transaction.remove(name)?;
         transaction.commit()?;

@@ -55,7 +55,12 @@ pub fn of(directory: &Path) -> Vec<User> {
     let user = |process: &Status| {
         inspector.how(process.pid).map(|how| User { process: process.clone(), how, is_idle: is_idle(process, how) })
     };
-    table.iter().filter_map(user).collect()
+    // A scan runs beside this, and may have git and its filters at work there.
+    let is_our_child = |process: &Status| {
+        let above = std::iter::successors(find(process.pid), |child| find(child.parent));
+        above.take(table.len()).any(|it| it.parent == std::process::id())
+    };
+    table.iter().filter_map(user).filter(|user| !is_our_child(&user.process)).collect()
 }
 
 /// The processes that are at work in `directory`.
