@@ -55,12 +55,17 @@ pub fn of(directory: &Path) -> Vec<User> {
     let user = |process: &Status| {
         inspector.how(process.pid).map(|how| User { process: process.clone(), how, is_idle: is_idle(process, how) })
     };
-    // A scan runs beside this, and may have git and its filters at work there.
+    // A scan runs beside this. It has files open there, and may have git and its filters at work.
+    let stands_inside = std::env::current_dir().is_ok_and(|here| here.starts_with(directory));
     let is_our_child = |process: &Status| {
         let above = std::iter::successors(find(process.pid), |child| find(child.parent));
         above.take(table.len()).any(|it| it.parent == std::process::id())
     };
-    table.iter().filter_map(user).filter(|user| !is_our_child(&user.process)).collect()
+    table
+        .iter()
+        .filter_map(user)
+        .filter(|user| !is_our_child(&user.process) && (stands_inside || user.process.pid != std::process::id()))
+        .collect()
 }
 
 /// The processes that are at work in `directory`.
