@@ -19,6 +19,7 @@ use crate::{
     journal::{self, Outcome, Session},
     land,
     ledger::repair,
+    os::fs,
     store::log::{Event, Reversal},
 };
 
@@ -150,7 +151,7 @@ fn with_files(session: &Session, entries: &[ShortId]) -> Result<Vec<ShortId>> {
         if entry.moved.is_empty() && !session.mode.dry_run {
             purge::settle(&session.repo, store, id)?;
         }
-        if !entry.moved.is_empty() || store.late_directory(id)?.exists() {
+        if !entry.moved.is_empty() || fs::exists(store.late_directory(id)?)? {
             holding.push(id.clone());
         }
     }

@@ -84,7 +84,7 @@ impl Registration {
 }
 
 /// The git directory that the `.git` file in `work_dir` names.
-pub(super) fn git_dir_named_in(work_dir: &Path) -> Result<Option<PathBuf>> {
+pub fn git_dir_named_in(work_dir: &Path) -> Result<Option<PathBuf>> {
     let dot_git = work_dir.join(".git");
     if Stat::of(&dot_git)?.is_none_or(|stat| stat.is_directory()) {
         return Ok(None);

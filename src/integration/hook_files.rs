@@ -93,6 +93,7 @@ impl HookFile {
                 return Err(Error::refused("hook-in-the-way", format!("'{}' is in the way", self.aside.display())));
             }
         }
+        durable::sync(fs::parent(&self.aside))?;
         durable::put(&self.path, self.script(true).as_bytes(), 0o755)
     }
 

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
 use rayon::prelude::*;
 
 use super::rebuildable::is_repository;
 use crate::{
     base::{Context, RelPath, Result, optional},
+    git::worktrees::git_dir_named_in,
     os::{FileKind, dir::Dir, fs},
 };
 
@@ -28,8 +28,7 @@ pub fn repositories(root: &Path, path: &RelPath) -> Result<Vec<RelPath>> {
 }
 
 /// The admin directory of `directory`, if that is a linked worktree.
-pub fn admin_directory(directory: &Path) -> Option<PathBuf> {
-    let link = fs::read(directory.join(".git")).ok()??;
-    let admin = fs::real_path(&directory.join(fs::name(link.strip_prefix(b"gitdir:")?.trim()))).ok()?;
-    admin.join("commondir").exists().then_some(admin)
+pub fn admin_directory(directory: &Path) -> Result<Option<PathBuf>> {
+    let Some(named) = git_dir_named_in(directory)? else { return Ok(None) };
+    fs::exists(named.join("commondir"))?.then(|| fs::real_path(&named)).transpose()
 }

@@ -116,7 +116,7 @@ impl<'a> Assessment<'a> {
             for inner in nested::repositories(path, &whole.path).unwrap_or_default().iter().map(|it| path.join(it)) {
                 let is_foreign =
                     |admin: &PathBuf| !admin.starts_with(path) && !admin.starts_with(&session.repo.location.common_dir);
-                if nested::admin_directory(&inner).filter(is_foreign).is_some() {
+                if nested::admin_directory(&inner)?.filter(is_foreign).is_some() {
                     let message = format!("another repository's worktree '{}' lies inside '{name}'", inner.display());
                     let remove = Hint::wt_in(&inner, &["release"]);
                     self.firm.push(Blocker::new("nested-worktree", message).hint(remove));

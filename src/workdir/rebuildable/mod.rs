@@ -126,7 +126,7 @@ impl Classifier<'_> {
             Some(evidence)
         } else if name.ends_with(b".pyc") && found.path.parent().name() == b"__pycache__" {
             Some(BYTECODE)
-        } else if is_directory && has_cache_tag(&path) && !path.join("pyvenv.cfg").exists() {
+        } else if is_directory && has_cache_tag(&path) && !fs::exists(path.join("pyvenv.cfg"))? {
             Some("CACHEDIR.TAG")
         } else {
             self.is_made_by_venv(found)?.then_some("part of a Python virtual environment")
