@@ -2,7 +2,11 @@
 //!
 //! The command line is the supported interface. Each module below imports only those listed after it.
 
+#![deny(clippy::disallowed_methods)]
+
 pub mod cli;
+
+mod integration;
 
 mod undo;
 
@@ -20,7 +24,6 @@ mod checkpoint;
 
 mod archive;
 
-mod integration;
 mod journal;
 
 mod snapshot;

@@ -130,7 +130,7 @@ fn has_undone(event: &Event) -> bool {
 
 fn is_possible(session: &Session, reversal: &Reversal) -> Result<bool> {
     match reversal {
-        Reversal::Repair { id, .. } => Ok(repair::is_undoable(&session.store, id)),
+        Reversal::Repair { id, .. } => repair::is_undoable(&session.store, id),
         Reversal::Landing(entry) => land::undo::is_possible(session, entry),
         Reversal::Files(entries) => Ok(!with_files(session, entries)?.is_empty()),
         Reversal::Worktrees(entries) => entries.iter().try_fold(true, |all, id| {

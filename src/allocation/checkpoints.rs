@@ -25,7 +25,7 @@ fn operate<T>(
 ) -> Result<T> {
     let select = |claims: &mut Claims| {
         let worktree = Worktree::select(session, selector)?;
-        worktree.claims().for_each(|claim| claims.take(claim));
+        claims.extend(worktree.claims());
         Ok(worktree)
     };
     let attempt = || {
@@ -71,13 +71,12 @@ pub fn drop(session: &Session, selector: Option<&str>, which: &[Selector]) -> Re
     operate(session, selector, |operation, worktree, repo| {
         worktree.require_owner(session)?;
         let own = Timeline::of(&session.store, &repo.location.git_dir)?.map(|timeline| timeline.id);
-        let which_count = which.len();
-        let select = |which| {
-            let checkpoint: Checkpoint = Timeline::select(&session.store, &repo.location.git_dir, which)?;
+        let select = |one| {
+            let checkpoint: Checkpoint = Timeline::select(&session.store, &repo.location.git_dir, one)?;
             let elsewhere = format!("checkpoint {} is not one of '{}'", checkpoint.id, worktree.name);
             // Those of a worktree that was removed with git can be dropped from any other.
             if Some(&checkpoint.timeline) == own.as_ref()
-                || (which_count == 1 && worktree_of(session, &checkpoint.timeline)?.is_none())
+                || (which.len() == 1 && worktree_of(session, &checkpoint.timeline)?.is_none())
             {
                 Ok(checkpoint)
             } else {

@@ -9,9 +9,9 @@ use super::{
 };
 use crate::{
     archive::{Entry, purge},
-    base::{Blocker, Error, Hint, RelPath, Result, ShortId, text},
+    base::{Blocker, Context, Error, Hint, RelPath, Result, ShortId, text},
     journal::{Claim, Claims, Operation, Outcome, Place, Plan, Session, Step, Swap},
-    os::{Identity, copy, fs, mounts::Mounts},
+    os::{FileKind, Identity, Stat, copy, fs, mounts::Mounts},
     snapshot::Snapshot,
     store::log::Receipt,
     workdir::{Found, checkout::Checkout},
@@ -78,7 +78,7 @@ impl Extraction {
                 .hint(elsewhere(session, id))
         };
         let worktree = source.ok_or_else(homeless)?.clone();
-        worktree.claims().for_each(|claim| claims.take(claim));
+        claims.extend(worktree.claims());
         worktree.require_owner(session)?;
         Ok(Self { id: id.clone(), entry, root: worktree.path.clone(), worktree: Some(worktree) })
     }
@@ -96,7 +96,7 @@ impl Extraction {
         fs::create_directories(&staging)?;
         if let Some(snapshot) = entry.and_then(|entry| entry.snapshot.as_ref()) {
             // In a mirror, trunk may have been rewritten and pruned. What was saved does not need it.
-            let is_pruned = snapshot.head.commit.is_some_and(|commit| !repo.is_commit(commit));
+            let is_pruned = !snapshot.head.commit.map_or(Ok(true), |commit| repo.is_commit(commit))?;
             let snapshot =
                 Snapshot { tree: if is_pruned { repo.empty_tree() } else { snapshot.tree }, ..snapshot.clone() };
             let checkout = Checkout {
@@ -152,7 +152,7 @@ impl Extraction {
                         (Place { root: self.root.clone().into(), path: path.clone() }, Identity::of(&aside)?);
                     moves.push(Step::Swap(Swap { place, aside: aside.into(), before: None, after }));
                 }
-                (true, true) if is_same(&aside, &target) => {}
+                (true, true) if is_same(&aside, &target)? => {}
                 _ => blockers.push(taken(path)),
             }
         }
@@ -165,7 +165,7 @@ impl Extraction {
         plan.finishing.extend(moves);
         if paths.is_empty() {
             let spent = operation.scratch()?.join(self.id.as_str());
-            for part in ["moved", "late"].into_iter().filter(|part| home.join(part).exists()) {
+            for part in fs::names(&home)?.iter().filter(|part| *part == "moved" || *part == "late") {
                 plan.finishing.push(Step::moving(&home.join(part), &spent.join(part))?);
             }
             if let Some(entry) = entry {
@@ -203,11 +203,12 @@ fn copy_wanted(source: &Path, was: &RelPath, wanted: &[RelPath], staging: &Path)
     Ok(())
 }
 
-fn is_same(one: &Path, other: &Path) -> bool {
-    match (one.read_link(), other.read_link()) {
-        (Ok(one), Ok(other)) => one == other,
-        (Err(_), Err(_)) if one.is_dir() => other.is_dir(),
-        (Err(_), Err(_)) => copy::digest(one).is_ok_and(|digest| copy::digest(other).ok() == Some(digest)),
-        _ => false,
-    }
+fn is_same(one: &Path, other: &Path) -> Result<bool> {
+    Ok(match (Stat::required(one)?.kind, Stat::required(other)?.kind) {
+        (FileKind::Symlink, FileKind::Symlink) => {
+            one.read_link().cannot("read", one)? == other.read_link().cannot("read", other)?
+        }
+        (FileKind::File, FileKind::File) => copy::digest(one)? == copy::digest(other)?,
+        kinds => kinds == (FileKind::Directory, FileKind::Directory),
+    })
 }

@@ -43,7 +43,7 @@ pub fn guard(session: &Session, paths: &[PathBuf]) -> Result<()> {
 }
 
 fn holder(session: &Session, current: Option<&Worktree>, path: &Path) -> Result<Option<Worktree>> {
-    let root = path.ancestors().find(|above| above.join(".git").exists());
+    let root = path.ancestors().find(|above| fs::exists(above.join(".git")).unwrap_or(true));
     if let Some(current) = current.filter(|current| Some(&*current.path) == root) {
         return Ok(Some(current.clone()));
     }

@@ -43,13 +43,11 @@ pub struct Pool {
 
 pub fn list(session: &Session) -> Result<Pool> {
     let idle =
-        Leftover::all(&session.store)?.into_iter().filter(|it| it.is_reusable() && it.directory.exists()).map(|it| {
-            Member {
-                kind: if it.slot().is_some() { Kind::Slot } else { Kind::Spare },
-                path: it.slot().unwrap_or(&it.directory).to_path_buf(),
-                task: None,
-                idle_since: std::time::SystemTime::from(it.since).try_into().ok(),
-            }
+        Leftover::all(&session.store)?.into_iter().filter(|it| it.is_reusable() && it.is_there()).map(|it| Member {
+            kind: if it.slot().is_some() { Kind::Slot } else { Kind::Spare },
+            path: it.slot().unwrap_or(&it.directory).to_path_buf(),
+            task: None,
+            idle_since: std::time::SystemTime::from(it.since).try_into().ok(),
         });
     let busy = Worktree::all(session)?.into_iter().filter(|it| it.record.as_ref().is_some_and(|record| record.warm));
     let mut pool: Vec<Member> = idle
@@ -143,7 +141,7 @@ pub fn drain(session: &Session) -> Result<Outcome<Pool>> {
 
 /// The idle slots, latest first, with whether each is free of processes. It is too slow for the store's lock.
 pub(super) fn idle_slots(session: &Session) -> Result<Vec<(PathBuf, bool)>> {
-    let slots = Leftover::all(&session.store)?.into_iter().filter(|it| it.directory.exists());
+    let slots = Leftover::all(&session.store)?.into_iter().filter(|it| it.is_there());
     Ok(slots.filter_map(|it| Some((it.slot()?.to_path_buf(), users::of(&it.directory).is_empty()))).collect())
 }
 

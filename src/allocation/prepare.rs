@@ -74,9 +74,11 @@ fn submodule_update(repo: &Repo, worktree: &Worktree) -> Result<Option<Command>>
     let list = ["config", "--file", ".gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$"];
     let listing = worktree.open(repo)?.location.git().args(list).ask()?.unwrap_or_default();
     let paths = listing.split_str("\0").filter_map(|setting| Some(fs::name(setting.split_once_str("\n")?.1)));
-    let is_wanted =
-        |path: &&std::ffi::OsStr| main.path.join(path).join(".git").exists() && worktree.path.join(path).is_dir();
-    let paths: Vec<_> = paths.filter(is_wanted).collect();
+    let wanted = |path| {
+        Ok((fs::exists(main.path.join(path).join(".git"))? && fs::is_directory(worktree.path.join(path))?)
+            .then_some(path))
+    };
+    let paths = paths.map(wanted).filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
     let mut command = run::command("git", &worktree.path);
     // They are initialised in the shared config already, so nothing here writes to it.
     command.args(["--literal-pathspecs", "submodule", "--quiet", "update", "--init", "--recursive", "--"]).args(&paths);

@@ -46,34 +46,40 @@ struct Revival {
     branches: Vec<(Branch, ObjectId)>,
 }
 
+/// What is to come back together.
+pub struct Revivals(Vec<Revival>);
+
 /// Restores all of `entries` or none. Returns the id of the operation too.
 pub fn revive(session: &Session, entries: &[ShortId], options: &Options) -> Result<Outcome<(ShortId, Vec<Revived>)>> {
-    if entries.len() > 1 && (options.name.is_some() || options.path.is_some()) {
-        return Err(Error::usage("--name and --path need an operation that released one worktree"));
-    }
     let subjects: Vec<Claim> = entries.iter().map(|id| Claim::Entry(id.to_string())).collect();
-    let decide_all = |claims: &mut Claims| {
-        let worktrees = Worktree::all(session)?;
-        entries.iter().map(|id| decide(session, id, options, &worktrees, claims)).collect::<Result<Vec<_>>>()
-    };
-    Operation::run(session, &subjects, decide_all, |operation, revivals| {
+    let decide = |claims: &mut Claims| Revivals::decide(session, entries, options, claims);
+    Operation::run(session, &subjects, decide, |operation, revivals| {
         let action = |it: &Revival| format!("restore '{}' at '{}'", it.name, it.placement.path.display());
         let observed = || Ok(entries.iter().map(ShortId::as_str).collect());
-        if let Some(preview) = operation.preview(revivals.iter().map(action).collect(), observed)? {
+        if let Some(preview) = operation.preview(revivals.0.iter().map(action).collect(), observed)? {
             return Ok(Outcome::Planned(preview));
         }
-        let mut plan = Plan::new(Receipt::of("restored", revivals.iter().map(|it| it.name.clone())));
-        revivals.iter().try_for_each(|revival| revival.prepare(operation, &mut plan))?;
-        operation.apply(plan)?;
-        let revived = revivals.into_iter().map(|it| Revived { name: it.name, path: it.placement.path });
-        Ok(Outcome::Done((operation.id.clone(), revived.collect())))
+        let mut plan = Plan::new(Receipt::of("restored", revivals.0.iter().map(|it| it.name.clone())));
+        let revived = revivals.prepare(operation, &mut plan)?;
+        operation.apply(plan).map(|()| Outcome::Done((operation.id.clone(), revived)))
     })
 }
 
-/// Fails as [`revive`] would now, and changes nothing.
-pub fn require_possible(session: &Session, entries: &[ShortId], options: &Options) -> Result<()> {
-    let (worktrees, mut claims) = (Worktree::all(session)?, Claims::default());
-    entries.iter().try_for_each(|id| decide(session, id, options, &worktrees, &mut claims).map(drop))
+impl Revivals {
+    pub fn decide(session: &Session, entries: &[ShortId], options: &Options, claims: &mut Claims) -> Result<Self> {
+        if entries.len() > 1 && (options.name.is_some() || options.path.is_some()) {
+            return Err(Error::usage("--name and --path need an operation that released one worktree"));
+        }
+        claims.extend(entries.iter().map(|id| Claim::Entry(id.to_string())));
+        let worktrees = Worktree::all(session)?;
+        entries.iter().map(|id| decide(session, id, options, &worktrees, claims)).collect::<Result<_>>().map(Self)
+    }
+
+    /// Builds the worktrees out of sight, and adds the steps that put them in place.
+    pub fn prepare(self, operation: &mut Operation, plan: &mut Plan) -> Result<Vec<Revived>> {
+        self.0.iter().try_for_each(|revival| revival.prepare(operation, plan))?;
+        Ok(self.0.into_iter().map(|it| Revived { name: it.name, path: it.placement.path }).collect())
+    }
 }
 
 fn decide(
@@ -183,9 +189,11 @@ impl Revival {
         let Session { repo, store, reporter, .. } = operation.session;
         purge::settle(repo, store, &entry.id)?;
         entry.verify(repo, store, true)?;
-        let mut needed = self.head.commit.into_iter().chain(self.branches.iter().map(|(_, tip)| *tip));
-        if let Some(lost) = needed.find(|&commit| !repo.is_commit(commit)) {
-            let message = format!("'{}' was at commit {}, which git has pruned since", entry.name, lost.short());
+        for commit in self.head.commit.into_iter().chain(self.branches.iter().map(|(_, tip)| *tip)) {
+            if repo.is_commit(commit)? {
+                continue;
+            }
+            let message = format!("'{}' was at commit {}, which git has pruned since", entry.name, commit.short());
             return Err(Error::refused("commit-pruned", message).hint(Hint::wt(&[
                 "archive",
                 "show",
@@ -271,9 +279,8 @@ impl Revival {
 pub(super) fn overlay(newer: &Path, target: &Path) -> Result<()> {
     if Stat::required(newer)?.is_directory() && Stat::of(target)?.is_some_and(|stat| stat.is_directory()) {
         // A repository that someone made in the released directory cannot have the place of our link.
-        let name_for = |name: &std::ffi::OsStr| {
-            if name == ".git" && !target.join(name).is_dir() { ".git.late".into() } else { name.to_owned() }
-        };
+        let dot_git = if fs::is_directory(target.join(".git"))? { ".git" } else { ".git.late" };
+        let name_for = |name: &std::ffi::OsStr| if name == ".git" { dot_git.into() } else { name.to_owned() };
         return fs::names(newer)?.iter().try_for_each(|name| overlay(&newer.join(name), &target.join(name_for(name))));
     }
     remove::tree(target)?;

@@ -30,7 +30,7 @@ pub fn relink(entry: &Entry, home: &Path, root: &Path, git_dir: &Path, scratch: 
         for (number, moved) in entry.moved.iter().enumerate() {
             let Ok(below) = inside.strip_prefix(&moved.path) else { continue };
             let link = Entry::moved_path(home, number).join(below).join(".git");
-            if link.is_file() {
+            if fs::is_file(&link)? {
                 let target = [b"gitdir: ", fs::relative(&place, &repository).as_os_str().as_bytes(), b"\n"].concat();
                 steps.push(Step::write(&place.join(".git"), fs::read(link)?, Some(target)));
             }

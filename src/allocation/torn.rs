@@ -61,7 +61,8 @@ pub fn mend(operation: &mut Operation, worktree: &Worktree) -> Result<()> {
     .write(&mut index, &suspects, &conversions)?;
     for path in suspects.iter().map(|&position| RelPath::new(index.path_at(position))) {
         let (good, actual) = (work_dir.join(&path), root.join(&path));
-        if good.is_symlink() || copy::digest(&actual).ok() != Some(copy::digest(&good)?) {
+        if Stat::required(&good)?.kind == FileKind::Symlink || copy::digest(&actual).ok() != Some(copy::digest(&good)?)
+        {
             replacements.push((good, actual));
         }
     }

@@ -132,6 +132,11 @@ impl Worktree {
             .hint(Hint::wt(&["list"]))
     }
 
+    /// The selectors of a command that takes several, and with none means the current worktree.
+    pub fn selectors(given: &[String]) -> Vec<Option<&str>> {
+        if given.is_empty() { vec![None] } else { given.iter().map(|selector| Some(selector.as_str())).collect() }
+    }
+
     /// What an operation must hold before it can trust what `selector` names.
     pub fn subjects(session: &Session, selector: Option<&str>) -> Vec<Claim> {
         match selector.filter(|&selector| selector != ".") {

@@ -49,13 +49,15 @@ pub struct Catalog<'a> {
 }
 
 pub fn ids(store: &Store) -> Result<Vec<ShortId>> {
-    Ok(fs::names(&store.area(Area::Archive))?.iter().filter_map(|name| name.to_str()?.parse().ok()).collect())
+    fs::parsed_names(&store.area(Area::Archive))
 }
 
 /// The entry whose id starts with `selector`, or else the latest of the worktree of that name.
 pub fn select(store: &Store, selector: &str) -> Result<ShortId> {
     const SHORTEST_ID: usize = 4;
-    if let Some(id) = selector.parse().ok().filter(|id| Entry::directory(store, id).is_ok_and(|it| it.exists())) {
+    if let Ok(id) = selector.parse()
+        && fs::exists(Entry::directory(store, &id)?)?
+    {
         return Ok(id);
     }
     let all = ids(store)?;
@@ -82,7 +84,7 @@ impl<'a> Catalog<'a> {
     pub fn new(repo: &'a Repo, store: &'a Store) -> Result<Self> {
         let mut anchors = Vec::new();
         for prefix in ["refs/heads/", "refs/remotes/", "refs/tags/"] {
-            anchors.extend(repo.refs_under(prefix)?.into_iter().filter_map(|(_, id)| repo.peel_to_commit(id)));
+            anchors.extend(repo.refs_under(prefix)?.into_iter().filter_map(|(_, id)| repo.peel_to_commit(id).ok()?));
         }
         anchors.sort();
         anchors.dedup();
@@ -159,10 +161,10 @@ impl<'a> Catalog<'a> {
     fn unique_commits(&self, entry: &Entry) -> Result<usize> {
         let trunk = self.repo.trunk().ok().flatten();
         let mut tips = Vec::new();
-        for &tip in
-            entry.anchored.iter().filter(|&&tip| self.repo.is_commit(tip) && self.anchors.binary_search(&tip).is_err())
-        {
-            if !trunk.as_ref().map_or(Ok(false), |trunk| trunk.has_merged(self.repo, tip))? {
+        for &tip in entry.anchored.iter().filter(|&&tip| self.anchors.binary_search(&tip).is_err()) {
+            if self.repo.is_commit(tip)?
+                && !trunk.as_ref().map_or(Ok(false), |trunk| trunk.has_merged(self.repo, tip))?
+            {
                 tips.push(tip);
             }
         }

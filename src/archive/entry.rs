@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     base::{AbsPath, Context, Digest, Error, RelPath, Result, ShortId},
     git::{Branch, BranchSettings, ObjectId, Repo},
-    os::{FileKind, Stat, copy, durable, fs, users},
+    journal::Step,
+    os::{FileKind, Stat, copy, durable, fs, mounts::Mounts, users},
     snapshot::Snapshot,
     store::{Area, Owner, Record, Store, document},
 };
@@ -103,6 +104,19 @@ impl Entry {
         directory.join("moved").join(number.to_string())
     }
 
+    /// Takes in whole what is at `path` in its worktree. Returns the step that moves it to `home`, or, where no rename
+    /// can, copies it to `staged` and leaves the original to the caller.
+    pub fn take_whole(&mut self, path: &RelPath, staged: &Path, home: &Path, mounts: &Mounts) -> Result<Option<Step>> {
+        let (source, number) = (self.path.join(path), self.moved.len());
+        self.moved.push(Moved { path: path.clone() });
+        if mounts.can_rename(&source, staged)? {
+            return Step::moving(&source, &Self::moved_path(home, number)).map(Some);
+        }
+        let copy = Self::moved_path(staged, number);
+        fs::create_directories(fs::parent(&copy))?;
+        copy::verified_tree(&source, &copy).map(|()| None)
+    }
+
     /// Makes what was moved in durable, and records its digests, unless someone may still be writing to it.
     pub(super) fn seal(&self, store: &Store) -> Result<()> {
         let directory = Self::directory(store, &self.id)?;
@@ -129,8 +143,10 @@ impl Entry {
         for part in (0..self.moved.len()).map(|number| Self::moved_path(&directory, number)).chain(admin) {
             Stat::of(&part)?.ok_or_else(|| Error::damaged(&part, "it is missing"))?;
         }
-        if let Some(lost) = self.kept.filter(|&kept| !repo.is_commit(kept)) {
-            return Err(Error::damaged(&directory, format!("its commit {lost} is missing")));
+        if let Some(kept) = self.kept
+            && !repo.is_commit(kept)?
+        {
+            return Err(Error::damaged(&directory, format!("its commit {kept} is missing")));
         }
         if !deep {
             return Ok(());

@@ -102,6 +102,18 @@ impl Leftover {
         Ok(all)
     }
 
+    /// Whether its directory can be seen, which on a disk that is not mounted it cannot.
+    pub fn is_there(&self) -> bool {
+        fs::exists(&self.directory).unwrap_or(false)
+    }
+
+    /// Whether a file that the release accounted for can only differ because a power cut took what was not synced.
+    fn may_be_torn(&self, stat: &Stat) -> bool {
+        let has_rebooted = self.checkout.as_ref().is_some_and(|checkout| checkout.boot != *Boot::current());
+        let is_untouched = stat.changed.is_clearly_before(self.since) || (stat.size == 0 && stat.changed <= self.since);
+        has_rebooted && is_untouched && stat.kind == FileKind::File
+    }
+
     pub fn is_reusable(&self) -> bool {
         self.checkout.as_ref().is_some_and(|checkout| checkout.fate != Fate::Purge)
     }
@@ -135,7 +147,8 @@ impl Leftover {
         let opened = File::options().write(true).open(&path);
         let Some(file) = optional(opened).cannot("open", &path)? else { return Ok(None) };
         let lock = if wait { Lock::wait(file).map(Some) } else { Lock::take(file) }.cannot("lock", &path)?;
-        Ok(lock.filter(|_| path.exists()).map(|lock| Held { leftover: self, home, _lock: lock }))
+        let is_still_there = fs::exists(&path)?;
+        Ok(lock.filter(|_| is_still_there).map(|lock| Held { leftover: self, home, _lock: lock }))
     }
 }
 
@@ -203,7 +216,7 @@ impl Held {
                 {
                     let is_plain = survey::has_default_permissions(entry, &stat) && survey::is_unshared(&stat);
                     is_fresh = is_plain && entry.has_stat(&stat);
-                } else {
+                } else if !self.leftover.may_be_torn(&stat) {
                     audit.check(&Found { path: path.clone(), stat })?;
                 }
             }
@@ -242,6 +255,7 @@ impl Audit<'_> {
         }
         let path = self.leftover.directory.join(&found.path);
         let is_known = match self.snapshot.file(found.path.as_bytes()) {
+            Some(_) if self.leftover.may_be_torn(&found.stat) => true,
             Some(saved) => self.snapshot.holds(self.repo, self.store, saved, &path, &found.stat)?,
             None => false,
         };

@@ -5,5 +5,5 @@ mod entry;
 mod leftover;
 pub mod purge;
 
-pub use entry::{Entry, Moved, RetiredBranch};
+pub use entry::{Entry, RetiredBranch};
 pub use leftover::{Checkout, Examined, Fate, Held, Leftover, Swept};

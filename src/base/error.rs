@@ -126,6 +126,11 @@ impl Error {
         Self { hint: Some(hint), ..self }
     }
 
+    /// The most precise thing that it says in one line.
+    pub fn reason(&self) -> &str {
+        self.blockers.first().map_or(&self.message, |blocker| &blocker.message)
+    }
+
     pub fn blockers(self, blockers: Vec<Blocker>) -> Self {
         Self { blockers, ..self }
     }

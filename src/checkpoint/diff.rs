@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::Checkpoint;
 use crate::{
-    base::{Context, RelPath, Result, text},
+    base::{RelPath, Result, text},
     git::{ObjectId, ObjectWriter, Repo},
-    os::durable::Unsynced,
+    os::{durable::Unsynced, fs},
     snapshot::{Capture, Snapshot},
     workdir::{Depth, Found, Scan},
 };
@@ -37,7 +37,7 @@ pub fn between(repo: &Repo, old: &Checkpoint, new: Option<&Checkpoint>, options:
     }
     let scan = Scan::take(repo, Depth::Exact)?;
     let ignored = old.with.iter().map(|path| Found::all_at(&scan.root, path)).collect::<Result<Vec<_>>>()?.concat();
-    let elsewhere = tempfile::tempdir().cannot("create a directory in", std::env::temp_dir())?;
+    let elsewhere = fs::temporary_directory()?;
     let (mut objects, mut unsynced) = (ObjectWriter::new(repo, elsewhere.path())?, Unsynced::default());
     let now = Capture { objects: &mut objects, store: None, unsynced: &mut unsynced, previous: Some(&old.snapshot) }
         .snapshot(&scan, &ignored, &old.omitted)?;

@@ -118,8 +118,11 @@ pub(super) fn record(
         None => Timeline::begin(store, git_dir).map(|(timeline, link)| (timeline, Some(link)))?,
     };
     let mut head = timeline.head()?;
-    let previous =
-        head.latest.as_ref().and_then(|id| timeline.checkpoint(id).ok()?).filter(|it| repo.is_commit(it.commit));
+    let previous = head
+        .latest
+        .as_ref()
+        .and_then(|id| timeline.checkpoint(id).ok()?)
+        .filter(|it| repo.is_commit(it.commit).unwrap_or(false));
 
     let (mut objects, scratch) = (operation.objects(repo)?, operation.scratch()?.to_owned());
     let mut capture = Capture {
@@ -175,15 +178,16 @@ pub(super) fn record(
 
     let mut plan =
         Plan::new(Receipt::new("checkpointed", format!("took checkpoint {id} of '{name}'"), [name.to_owned()]));
+
+    head.latest = Some(id.clone());
+    head.automatic.extend((request.class == Class::Auto).then(|| id.clone()));
+    let thinned: Vec<ShortId> = head.automatic.drain(..head.automatic.len().saturating_sub(MOST_AUTOMATIC)).collect();
     plan.reversible.extend(link);
     plan.reversible.extend([
         Step::Keep { name: Checkpoint::keeping_ref(&id), commit },
+        Step::document(&timeline.head_path(), Some(&head))?,
         Step::moving(&staged, &timeline.path_of(&id))?,
     ]);
-    head.latest = Some(id.clone());
-    head.automatic.extend((request.class == Class::Auto).then_some(id));
-    let thinned: Vec<ShortId> = head.automatic.drain(..head.automatic.len().saturating_sub(MOST_AUTOMATIC)).collect();
-    plan.finishing.push(Step::document(&timeline.head_path(), Some(&head))?);
     thinned.iter().try_for_each(|id| add_removal(&mut plan, &timeline, id, &scratch))?;
     operation.apply(plan).map(|()| (checkpoint, true))
 }

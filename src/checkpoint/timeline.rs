@@ -12,8 +12,6 @@ use crate::{
     store::{Area, Store, document},
 };
 
-/// In the admin directory.
-const LINK: &str = "git-wt-timeline";
 const HEAD: &str = "head";
 const RESTORATION: &str = "restore";
 
@@ -60,7 +58,12 @@ impl Selector {
 impl Timeline {
     /// That of the worktree with the admin directory `git_dir`, if it has ever had a checkpoint.
     pub fn of(store: &Store, git_dir: &Path) -> Result<Option<Self>> {
-        document::read(&git_dir.join(LINK))?.map(|id| Self::named(store, id)).transpose()
+        document::read(&Self::link(git_dir))?.map(|id| Self::named(store, id)).transpose()
+    }
+
+    /// The document in which a worktree names its timeline.
+    pub fn link(git_dir: &Path) -> PathBuf {
+        git_dir.join("git-wt-timeline")
     }
 
     pub fn named(store: &Store, id: ShortId) -> Result<Self> {
@@ -68,21 +71,20 @@ impl Timeline {
     }
 
     pub fn all(store: &Store) -> Result<Vec<Self>> {
-        let names = fs::names(&store.area(Area::Checkpoints))?;
-        names.iter().filter_map(|name| name.to_str()?.parse().ok()).map(|id| Self::named(store, id)).collect()
+        fs::parsed_names(&store.area(Area::Checkpoints))?.into_iter().map(|id| Self::named(store, id)).collect()
     }
 
     /// A new timeline, and the step that gives it to a worktree.
     pub(super) fn begin(store: &Store, git_dir: &Path) -> Result<(Self, Step)> {
         let id = ShortId::random();
-        Ok((Self::named(store, id.clone())?, Step::document(&git_dir.join(LINK), Some(&id))?))
+        Ok((Self::named(store, id.clone())?, Step::document(&Self::link(git_dir), Some(&id))?))
     }
 
     pub fn directory(&self) -> &Path {
         &self.directory
     }
 
-    pub(super) fn head_path(&self) -> PathBuf {
+    pub fn head_path(&self) -> PathBuf {
         self.directory.join(HEAD)
     }
 
@@ -103,7 +105,7 @@ impl Timeline {
     }
 
     pub fn ids(&self) -> Result<Vec<ShortId>> {
-        Ok(fs::names(&self.directory)?.iter().filter_map(|name| name.to_str()?.parse().ok()).collect())
+        fs::parsed_names(&self.directory)
     }
 
     /// Oldest first.
@@ -115,11 +117,12 @@ impl Timeline {
     }
 
     pub fn restorations(&self) -> Result<Vec<Restoration>> {
+        self.restoration_paths()?.iter().filter_map(|path| document::read(path).transpose()).collect()
+    }
+
+    pub fn restoration_paths(&self) -> Result<Vec<PathBuf>> {
         let paths = fs::names(&self.directory)?.into_iter().map(|name| self.directory.join(name));
-        paths
-            .filter(|path| path.extension().is_some_and(|it| it == RESTORATION))
-            .filter_map(|path| document::read(&path).transpose())
-            .collect()
+        Ok(paths.filter(|path| path.extension().is_some_and(|it| it == RESTORATION)).collect())
     }
 
     /// The checkpoint that `selector` names in the worktree of `git_dir`. An id may also be any other worktree's.

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use super::{
     acquire,
     console::Console,
+    options::Previewing,
     release,
     respond::{Call, Run, Settings, Start},
 };
@@ -62,9 +63,8 @@ enum Action {
 
 #[derive(clap::Args)]
 struct Editing {
-    /// Say what would change, and write nothing
-    #[arg(short = 'n', long)]
-    dry_run: bool,
+    #[command(flatten)]
+    previewing: Previewing,
     #[arg(skip)]
     is_removal: bool,
 }
@@ -127,25 +127,22 @@ impl Run for Editing {
     }
 
     fn mode(&self) -> Result<Mode> {
-        Ok(Mode { dry_run: self.dry_run, ..Mode::default() })
+        Ok(self.previewing.mode())
     }
 
     fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Files>> {
-        (if self.is_removal { hook_files::uninstall(session) } else { hook_files::install(session) }).map(Outcome::Done)
+        if self.is_removal { hook_files::uninstall(session) } else { hook_files::install(session) }
     }
 
     fn show(&self, Files { files }: &Files, session: &Session, console: &Console) {
         for file in files {
-            let what = match (file.change, self.dry_run) {
-                (Change::Written, false) => "Added git wt to",
-                (Change::Written, true) => "would add git wt to",
-                (Change::Removed, false) => "Removed git wt from",
-                (Change::Removed, true) => "would remove git wt from",
-                (Change::Unchanged, _) if self.is_removal => "git wt is not in",
-                (Change::Unchanged, _) => "git wt is already in",
+            let what = match file.change {
+                Change::Written => "Added git wt to",
+                Change::Removed => "Removed git wt from",
+                Change::Unchanged if self.is_removal => "git wt is not in",
+                Change::Unchanged => "git wt is already in",
             };
-            let text = format!("{what} '{}'", file.path.display());
-            if self.dry_run { console.line(text) } else { console.note(&text) }
+            console.note(&format!("{what} '{}'", file.path.display()));
         }
         if session.repo.config().is_ok_and(|config| config.path("core.hookspath").is_some_and(|it| it.is_relative())) {
             console.hint("core.hooksPath is relative, so each worktree has hooks of its own: commit these");

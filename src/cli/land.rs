@@ -90,7 +90,7 @@ impl Run for Args {
     }
 }
 
-pub fn report(Landing { entry, trunk, commit, check, failure, sources, .. }: &Landing, console: &Console) {
+pub fn report(Landing { entry, trunk, before, commit, check, failure, sources, .. }: &Landing, console: &Console) {
     let names = text::some_of(sources.iter().map(|source| format!("'{}'", source.name)));
     let Some(commit) = commit else {
         return console.note(
@@ -99,10 +99,11 @@ pub fn report(Landing { entry, trunk, commit, check, failure, sources, .. }: &La
                 .map_or(format!("Queued {names} as {entry}"), |why| format!("Did not land {names}: {why}")),
         );
     };
-    console.note(&format!(
-        "Landed {names} on '{trunk}' at {commit:.10}; {}",
-        if check.is_some() { "the check passed" } else { "no check ran" }
-    ));
+    let verdict = if check.is_some() { "the check passed" } else { "no check ran" };
+    console.note(&match before {
+        Some(before) if before == commit => format!("Nothing to land: '{trunk}' has all of {names}"),
+        _ => format!("Landed {names} on '{trunk}' at {commit:.10}; {verdict}"),
+    });
     for source in sources {
         let fate = source.kept_because.as_ref().map_or("released".to_owned(), |why| format!("kept: {why}"));
         console.note(&format!(

@@ -39,10 +39,11 @@ mod trust;
 mod undo;
 mod values;
 
-use crate::{archive::purge, os::dir};
-use std::process::ExitCode;
+use std::{ffi::OsStr, process::ExitCode};
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
+
+use crate::{archive::purge, os::dir};
 use console::Console;
 use respond::{Call, Start};
 
@@ -69,77 +70,86 @@ const EXAMPLES: &str = r#"Examples:
 #[command(name = "git-wt", bin_name = "git wt", version, args_override_self = true, max_term_width = 100)]
 #[command(after_long_help = EXAMPLES)]
 struct Cli {
-    #[command(subcommand)]
-    command: Option<Command>,
     #[command(flatten)]
     output: options::Output,
 }
 
-/// Declares the commands, each by the type of its arguments.
-macro_rules! commands {
-    ($($(#[$attribute:meta])* $variant:ident($arguments:ty),)*) => {
-        #[derive(Subcommand)]
-        enum Command {
-            $($(#[$attribute])* $variant($arguments),)*
-        }
-
-        impl Command {
-            fn start(self, call: &Call) -> ExitCode {
-                match self {
-                    $(Self::$variant(arguments) => arguments.start(call),)*
-                }
-            }
-        }
-
-        /// The JSON Schema of what each command prints with `--json`, in the order of [`definition`].
-        pub fn schemas() -> Vec<schemars::Schema> {
-            vec![$(respond::schema::<<$arguments as Start>::Result>(),)*]
-        }
-    };
+struct Command {
+    name: &'static str,
+    define: fn(clap::Command) -> clap::Command,
+    start: fn(&ArgMatches, &Call) -> Result<ExitCode, clap::Error>,
+    schema: fn() -> schemars::Schema,
 }
 
-commands! {
-    Acquire(acquire::Args),
-    List(list::Args),
-    Show(show::Args),
-    Path(path::Args),
-    Switch(switch::Args),
-    Run(run::Args),
-    Release(release::Args),
-    Undo(undo::Args),
-    Recover(recover::Args),
-    Adopt(adopt::Args),
-    Set(set::Args),
-    Park(lifecycle::Park),
-    Resume(lifecycle::Resume),
-    Handoff(lifecycle::Handoff),
-    Lease(lease::Args),
-    Bind(bind::Args),
-    Guard(guard::Args),
-    Log(log::Args),
-    Checkpoint(checkpoint::Args),
-    Restore(restore::Args),
-    Archive(archive::Args),
-    Clean(clean::Args),
-    Pool(pool::Args),
-    Gc(gc::Args),
-    Doctor(doctor::Args),
-    Land(land::Args),
-    Queue(queue::Args),
-    Ledger(ledger::Args),
-    Setup(setup::Args),
-    Trust(trust::Args),
-    ShellInit(shell::init::Args),
-    Hook(hook::Args),
-    #[command(hide = true)]
-    Complete(shell::complete::Args),
-    #[command(name = purge::COMMAND, hide = true)]
-    Purge(recover::Purge),
+const fn command<A: clap::Args + Start>(name: &'static str) -> Command {
+    Command {
+        name,
+        define: A::augment_args,
+        start: |matches, call| Ok(A::from_arg_matches(matches)?.start(call)),
+        schema: respond::schema::<A::Result>,
+    }
+}
+
+const COMMANDS: &[Command] = &[
+    command::<acquire::Args>("acquire"),
+    command::<list::Args>("list"),
+    command::<show::Args>("show"),
+    command::<path::Args>("path"),
+    command::<switch::Args>("switch"),
+    command::<run::Args>("run"),
+    command::<release::Args>("release"),
+    command::<undo::Args>("undo"),
+    command::<recover::Args>("recover"),
+    command::<adopt::Args>("adopt"),
+    command::<set::Args>("set"),
+    command::<lifecycle::Park>("park"),
+    command::<lifecycle::Resume>("resume"),
+    command::<lifecycle::Handoff>("handoff"),
+    command::<lease::Args>("lease"),
+    command::<bind::Args>("bind"),
+    command::<guard::Args>("guard"),
+    command::<log::Args>("log"),
+    command::<checkpoint::Args>("checkpoint"),
+    command::<restore::Args>("restore"),
+    command::<archive::Args>("archive"),
+    command::<clean::Args>("clean"),
+    command::<pool::Args>("pool"),
+    command::<gc::Args>("gc"),
+    command::<doctor::Args>("doctor"),
+    command::<land::Args>("land"),
+    command::<queue::Args>("queue"),
+    command::<ledger::Args>("ledger"),
+    command::<setup::Args>("setup"),
+    command::<trust::Args>("trust"),
+    command::<shell::init::Args>("shell-init"),
+    command::<hook::Args>("hook"),
+    command::<shell::complete::Args>("complete"),
+    command::<recover::Purge>(purge::COMMAND),
+];
+
+/// The JSON Schema of what each command prints with `--json`, in the order of [`definition`].
+pub fn schemas() -> Vec<schemars::Schema> {
+    COMMANDS.iter().map(|command| (command.schema)()).collect()
 }
 
 /// The definition of every command, from which the manual is generated.
 pub fn definition() -> clap::Command {
-    help::grouped(Cli::command())
+    help::grouped(Cli::command().subcommands(COMMANDS.iter().map(Command::definition)))
+}
+
+/// As much of the definition as a command line with this first word needs. All of it takes longer than `path` does.
+fn definition_for(word: Option<impl AsRef<OsStr>>) -> clap::Command {
+    word.and_then(Command::named).map_or_else(definition, |only| Cli::command().subcommand(only.definition()))
+}
+
+impl Command {
+    fn named(word: impl AsRef<OsStr>) -> Option<&'static Self> {
+        COMMANDS.iter().find(|command| command.name == word.as_ref())
+    }
+
+    fn definition(&self) -> clap::Command {
+        (self.define)(clap::Command::new(self.name))
+    }
 }
 
 pub fn main() -> ExitCode {
@@ -150,12 +160,13 @@ pub fn main() -> ExitCode {
         words.remove(1);
         words.push("--help".into());
     }
-    let parsed =
-        definition().try_get_matches_from(words).and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
-    let (cli, matches) = match parsed {
-        Ok(parsed) => parsed,
-        Err(error) => return respond::usage(&error),
+    let start = |matches: ArgMatches| {
+        let call = Call::new(&matches, Console::new(Cli::from_arg_matches(&matches)?.output));
+        match matches.subcommand().and_then(|(name, inner)| Some((Command::named(name)?, inner))) {
+            Some((command, inner)) => (command.start)(inner, &call),
+            None => Ok(list::Args::default().start(&call)),
+        }
     };
-    let command = cli.command.unwrap_or_else(|| Command::List(Default::default()));
-    command.start(&Call::new(&matches, Console::new(cli.output)))
+    let started = definition_for(words.get(1)).try_get_matches_from(words).and_then(start);
+    started.unwrap_or_else(|error| respond::usage(&error))
 }

@@ -23,13 +23,25 @@ pub struct Output {
 }
 
 #[derive(Debug, Clone, Default, clap::Args)]
-pub struct Planning {
+pub struct Previewing {
     /// Print the plan and its id, and write nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
     /// Refuse unless the plan still has this id
     #[arg(long, value_name = "plan")]
     expect: Option<String>,
+}
+
+impl Previewing {
+    pub fn mode(&self) -> Mode {
+        Mode { dry_run: self.dry_run, expect: self.expect.clone(), ..Mode::default() }
+    }
+}
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Planning {
+    #[command(flatten)]
+    previewing: Previewing,
     /// Refuse unless the worktree's record is at this version
     #[arg(long, value_name = "n")]
     if_version: Option<u64>,
@@ -40,8 +52,7 @@ pub struct Planning {
 
 impl Planning {
     pub fn mode(&self) -> Mode {
-        let Self { dry_run, expect, if_version, any_owner } = self.clone();
-        Mode { dry_run, expect, if_version, any_owner, ..Mode::default() }
+        Mode { if_version: self.if_version, any_owner: self.any_owner, ..self.previewing.mode() }
     }
 }
 

@@ -103,6 +103,7 @@ fn kept(session: &Session) -> Result<purge::Keep> {
 
 /// The background work that a release or a checkpoint starts.
 #[derive(clap::Args)]
+#[command(hide = true)]
 pub struct Purge {}
 
 impl Run for Purge {

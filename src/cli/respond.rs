@@ -110,13 +110,18 @@ impl Call {
                 self.print(session.effect(), Ok(Answer::Done(result)))
             }
             Ok(Outcome::Done(result)) => command.show(result, &session, &self.console),
-            Ok(Outcome::Planned(plan)) if self.console.is_json() => {
-                self.print::<()>(Effect::Unchanged, Ok(Answer::Planned { plan }))
-            }
-            Ok(Outcome::Planned(plan)) => {
-                plan.actions.iter().for_each(|action| self.console.line(format!("would {action}")));
-                self.console.line(format!("plan {}", plan.id));
-            }
+            Ok(Outcome::Planned(plan)) => return self.preview(plan),
+        }
+        self.console.finish()
+    }
+
+    /// Ends a dry run.
+    pub fn preview(&self, plan: &Preview) -> ExitCode {
+        if self.console.is_json() {
+            self.print::<()>(Effect::Unchanged, Ok(Answer::Planned { plan }));
+        } else {
+            plan.actions.iter().for_each(|action| self.console.line(format!("would {action}")));
+            self.console.line(format!("plan {}", plan.id));
         }
         self.console.finish()
     }

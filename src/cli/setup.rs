@@ -2,6 +2,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use super::{
     console::Console,
+    options::Previewing,
     respond::{Call, Start},
     shell::{BASH_COMPLETION, FISH_COMPLETION, ZSH_COMPLETION},
 };
@@ -11,7 +12,7 @@ use crate::{
         Files,
         install::{self, Places, SIGNATURE},
     },
-    journal::Effect,
+    journal::{Effect, Outcome},
     os::fs,
 };
 
@@ -38,9 +39,8 @@ pub struct Args {
     /// Remove the files instead
     #[arg(long)]
     uninstall: bool,
-    /// Say what would change, and write nothing
-    #[arg(short = 'n', long)]
-    dry_run: bool,
+    #[command(flatten)]
+    previewing: Previewing,
 }
 
 impl Start for Args {
@@ -48,18 +48,19 @@ impl Start for Args {
 
     fn start(self, call: &Call) -> ExitCode {
         let (places, files) = match Places::of(self.prefix.as_deref()).and_then(|it| Ok((self.apply(&it)?, it))) {
-            Ok((files, places)) => (places, files),
+            Ok((Outcome::Done(files), places)) => (places, files),
+            Ok((Outcome::Planned(preview), _)) => return call.preview(&preview),
             Err(error) => {
                 return call.fail(&error, if error.code == "io" { Effect::Unknown } else { Effect::Unchanged });
             }
         };
-        let effect = if self.dry_run || files.changed().next().is_none() { Effect::Unchanged } else { Effect::Changed };
+        let effect = if files.changed().next().is_none() { Effect::Unchanged } else { Effect::Changed };
         call.answer(files, effect, |files, console| self.show(files, &places, console))
     }
 }
 
 impl Args {
-    fn apply(&self, places: &Places) -> Result<Files> {
+    fn apply(&self, places: &Places) -> Result<Outcome<Files>> {
         // For `git help wt-acquire`, git asks man for gitwt-acquire.
         let alias = |name: &str| {
             Some((format!("gitwt-{}", name.strip_prefix("git-wt-")?), format!(".\\\" {SIGNATURE}\n.so man1/{name}\n")))
@@ -72,24 +73,18 @@ impl Args {
             (places.data.join(ZSH_FUNCTIONS).join("_git-wt"), ZSH_COMPLETION),
             (places.data.join("fish/vendor_conf.d/git-wt.fish"), FISH_COMPLETION),
         ]);
-        install::apply(&wanted, self.uninstall, self.dry_run)
+        install::apply(&wanted, self.uninstall, &self.previewing.mode())
     }
 
     fn show(&self, files: &Files, places: &Places, console: &Console) {
-        let verb = match (self.dry_run, self.uninstall) {
-            (false, false) => "Wrote",
-            (false, true) => "Removed",
-            (true, false) => "would write",
-            (true, true) => "would remove",
-        };
-        let say = |text: String| if self.dry_run { console.line(text) } else { console.note(&text) };
+        let verb = if self.uninstall { "Removed" } else { "Wrote" };
         let (pages, others): (Vec<_>, Vec<_>) = files.changed().partition(|it| fs::parent(&it.path) == places.pages);
         if !pages.is_empty() {
-            say(format!("{verb} the man pages in '{}'", places.pages.display()));
+            console.note(&format!("{verb} the man pages in '{}'", places.pages.display()));
         } else if others.is_empty() {
             console.note(if self.uninstall { "Nothing is installed" } else { "Everything is up to date" });
         }
-        others.iter().for_each(|file| say(format!("{verb} '{}'", file.path.display())));
+        others.iter().for_each(|file| console.note(&format!("{verb} '{}'", file.path.display())));
         if !self.uninstall {
             let functions = text::shell_words(&[places.data.join(ZSH_FUNCTIONS).to_string_lossy()]);
             console.hint(&format!("for zsh, add to ~/.zshrc before compinit: fpath+=({functions})"));

@@ -5,7 +5,10 @@ use std::time::Duration;
 use bstr::ByteSlice;
 
 use super::{Branch, Repo};
-use crate::{base::Result, os::durable};
+use crate::{
+    base::{Error, Kind, Result},
+    os::durable,
+};
 
 /// Keys within the section, with their values.
 pub type BranchSettings = Vec<(String, String)>;
@@ -32,12 +35,13 @@ impl Repo {
 
     /// git gives up at once when `config.lock` is held, as it often is among many workers.
     fn edit_config(&self, arguments: &[&str]) -> Result<()> {
-        let edit = || self.location.git().env("LC_ALL", "C").args(["config", "--local"]).args(arguments).run();
-        super::refs::retry_while_locked(
-            Duration::from_secs(2),
-            |error| error.message.contains("could not lock"),
-            edit,
-        )?;
+        let edit = || {
+            let edited = self.location.git().env("LC_ALL", "C").args(["config", "--local"]).args(arguments).run();
+            edited.map_err(|error| {
+                if error.message.ends_with("File exists") { Error { kind: Kind::Busy, ..error } } else { error }
+            })
+        };
+        super::refs::retry_while_locked(Duration::from_secs(2), |error| error.kind == Kind::Busy, edit)?;
         durable::sync(&self.location.common_dir.join("config"))
     }
 }

@@ -33,7 +33,11 @@ impl Repo {
         }
         let mut walk = self.graph()?.revwalk()?;
         tips.iter().try_for_each(|tip| walk.push(tip.raw()))?;
-        known.iter().filter(|&&id| self.is_commit(id)).try_for_each(|id| walk.hide(id.raw()))?;
+        for &id in known {
+            if self.is_commit(id)? {
+                walk.hide(id.raw())?;
+            }
+        }
         walk.map(|id| Ok(id?.into())).collect()
     }
 

@@ -18,19 +18,36 @@ impl Repo {
             self.swap_ref(name, current, Some(commit), "git wt")?;
         }
         self.note_ref_files(name, unsynced)?;
-        if self.config()?.is_mirror() {
+        let is_mirror = self.config()?.is_mirror();
+        // A gc that is under way may have read the refs already. It deletes no pack that is newer than that.
+        if is_mirror || self.is_being_collected()? {
             let trunk = self.trunk()?.map(|trunk| trunk.tips()).unwrap_or_default();
-            let revisions = trunk.iter().map(|tip| format!("^{tip}")).chain([commit.to_string()]);
+            let revisions: Vec<String> =
+                trunk.iter().map(|tip| format!("^{tip}")).chain([commit.to_string()]).collect();
             let (packs, prefix) = (self.location.common_dir.join("objects/pack"), pack_prefix(name));
-            let pack_objects = self.location.git().args(["pack-objects", "--revs", "--quiet"]);
-            let hashes = pack_objects.args([packs.join(&prefix)]).input(revisions, b'\n').run()?;
-            for hash in hashes.lines() {
+            let pack = || {
+                self.location
+                    .git()
+                    .args(["pack-objects", "--revs", "--quiet"])
+                    .arg(packs.join(&prefix))
+                    .input(&revisions, b'\n')
+                    .run()
+            };
+            // That gc may delete the pack before it is finished, once.
+            let hashes = pack().or_else(|_| pack())?;
+            unsynced.name(&packs.join(&prefix));
+            for hash in hashes.lines().filter(|_| is_mirror) {
                 let marker = packs.join(format!("{prefix}-{}.keep", hash.as_bstr()));
                 fs::write(&marker, format!("{name}\n"))?;
                 unsynced.file(&marker);
             }
         }
         Ok(())
+    }
+
+    /// Whether `git gc` is running, or has died.
+    pub fn is_being_collected(&self) -> Result<bool> {
+        fs::exists(self.location.common_dir.join("gc.pid"))
     }
 
     /// Undoes [`Self::keep`]. It can be repeated.

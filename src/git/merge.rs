@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use super::{ObjectId, Repo, mode};
 use crate::{
-    base::{Context, Error, RelPath, Result},
+    base::{Error, RelPath, Result},
     os::fs,
 };
 
@@ -17,7 +17,7 @@ impl Repo {
     /// With `objects`, what the merge writes goes to that directory and not into the repository.
     pub fn merge(&self, ours: ObjectId, theirs: ObjectId, objects: Option<&Path>) -> Result<Merged> {
         // git takes attributes such as `merge=union` from a worktree, so it gets one that has only those.
-        let scratch = tempfile::tempdir().cannot("create a directory in", std::env::temp_dir())?;
+        let scratch = fs::temporary_directory()?;
         let (tree, base) = (self.tree_of(Some(ours))?, self.tree_of(self.merge_base(ours, theirs)?)?);
         let changed = self.changed_paths(base, self.tree_of(Some(theirs))?)?;
         let directories: BTreeSet<&[u8]> = changed.iter().flat_map(RelPath::ancestors).chain([&b""[..]]).collect();
@@ -74,7 +74,7 @@ impl Repo {
         let listing = self.location.git().args(["ls-remote", "--", remote, &branch.full_name()]).run()?;
         let line = listing.lines().find(|line| line.ends_with(format!("\t{}", branch.full_name()).as_bytes()));
         let Some(tip) = line.and_then(|line| ObjectId::from_hex(line.fields().next()?)) else { return Ok(None) };
-        if !self.is_commit(tip)
+        if !self.is_commit(tip)?
             || self.remote_branches(branch)?.iter().any(|it| it.remote == remote && it.commit != tip)
         {
             self.fetch(remote, &[&branch.full_name()])?;

@@ -10,9 +10,9 @@ use std::{
 use bstr::ByteSlice;
 use gix_pack::data::entry::Header;
 
-use super::{ObjectId, Repo, pack::PackWriter};
+use super::{ObjectId, Repo, pack::PackWriter, refs::found};
 use crate::{
-    base::{Context, Result},
+    base::{Context, RelPath, Result},
     os::{FileKind, Stat, Time, dir::default_permissions, durable::Unsynced, fs},
 };
 
@@ -38,13 +38,17 @@ impl Repo {
         commit.map_or(Ok(self.empty_tree()), |commit| Ok(self.raw.find_commit(commit.raw())?.tree_id().into()))
     }
 
-    pub fn is_commit(&self, id: ObjectId) -> bool {
-        self.raw.find_commit(id.raw()).is_ok()
+    pub fn is_commit(&self, id: ObjectId) -> Result<bool> {
+        Ok(found(self.raw.find_commit(id.raw()))?.is_some())
     }
 
     /// The commit that `id` is or tags, if it still exists.
-    pub fn peel_to_commit(&self, id: ObjectId) -> Option<ObjectId> {
-        Some(self.raw.find_object(id.raw(), None).ok()?.peel_to_commit().ok()?.id().into())
+    pub fn peel_to_commit(&self, id: ObjectId) -> Result<Option<ObjectId>> {
+        let mut next = found(self.raw.find_object(id.raw(), None))?;
+        while let Some(target) = next.as_ref().and_then(|object| object.as_tag()).map(git2::Tag::target_id) {
+            next = found(self.raw.find_object(target, None))?;
+        }
+        Ok(next.filter(|object| object.as_commit().is_some()).map(|commit| commit.id().into()))
     }
 
     pub fn blob_size(&self, id: ObjectId) -> Result<u64> {
@@ -115,6 +119,21 @@ impl<'a> ObjectWriter<'a> {
 
     pub fn blob(&mut self, bytes: &[u8]) -> Result<ObjectId> {
         self.pack.add(Header::Blob, bytes)
+    }
+
+    /// Copies `commit`, with what it has that none of the commits `known` has at the same path.
+    pub fn copy_commit(&mut self, commit: ObjectId, known: &[ObjectId]) -> Result<()> {
+        let repo = self.repo;
+        let (tree, before) = (repo.tree_of(Some(commit))?, repo.tree_of(repo.parents(commit)?.first().copied())?);
+        let known = known.iter().map(|&it| repo.tree_of(Some(it))).collect::<Result<Vec<_>>>()?;
+        let mut copy = |kind, id: ObjectId| self.pack.add(kind, repo.raw.odb()?.read(id.raw())?.data()).map(|_| true);
+        copy(Header::Commit, commit)?;
+        copy(Header::Tree, tree)?;
+        repo.diff_trees(Some(before), Some(tree), &RelPath::default(), &mut |path, _, new| match new {
+            _ if known.iter().any(|&other| repo.tree_entry(other, path).is_ok_and(|it| it == new)) => Ok(false),
+            None | Some((mode::GITLINK, _)) => Ok(false),
+            Some((mode, id)) => copy(if mode == mode::TREE { Header::Tree } else { Header::Blob }, id),
+        })
     }
 
     /// A commit of ours. It has a fixed identity, so it works before the user has set theirs.

@@ -25,6 +25,8 @@ const SMALL_PACK: u64 = 8 << 20;
 pub struct PackWriter {
     /// The path of the pack, without an extension.
     stem: PathBuf,
+    /// The directory that holds it until it is finished.
+    drafts: PathBuf,
     hash: gix_hash::Kind,
     permissions: u32,
     file: Option<BufWriter<NamedTempFile>>,
@@ -38,7 +40,19 @@ impl PackWriter {
         // git's gc only ever deletes a pack whose name ends in as many digits as an id has.
         let digits = Digest::of(ShortId::random().as_str()).to_string();
         let stem = directory.join(format!("{PREFIX}{}", &digits[..hash.len_in_hex()]));
-        Self { stem, hash, permissions, file: None, length: header::SIZE as u64, objects: BTreeMap::new() }
+        Self {
+            stem,
+            drafts: directory.to_owned(),
+            hash,
+            permissions,
+            file: None,
+            length: header::SIZE as u64,
+            objects: BTreeMap::new(),
+        }
+    }
+
+    pub fn draft_in(&mut self, directory: &Path) {
+        self.drafts = directory.to_owned();
     }
 
     /// Keeps gc away from the pack until a ref holds its objects. The caller then removes it.
@@ -61,22 +75,24 @@ impl PackWriter {
     fn append(&mut self, id: ObjectId, kind: Header, bytes: &[u8]) -> io::Result<()> {
         // Setting up to compress costs more than a small object takes on disk.
         const WORTH_COMPRESSING: usize = 4096;
+        // The start of a pack is compressed when it is merged, in the background.
+        const STORED_AS_IT_IS: u64 = 512 << 10;
+        let is_stored = bytes.len() < WORTH_COMPRESSING || self.length + (bytes.len() as u64) < STORED_AS_IT_IS;
         let mut entry = Vec::with_capacity(bytes.len() / 2 + 64);
         kind.write_to(bytes.len() as u64, &mut entry)?;
-        let mut compressed = deflate::Write::new(
-            entry,
-            if bytes.len() < WORTH_COMPRESSING { Compression::NONE } else { Compression::BEST_SPEED },
-        );
+        let mut compressed =
+            deflate::Write::new(entry, if is_stored { Compression::NONE } else { Compression::BEST_SPEED });
         compressed.write_all(bytes).and_then(|()| compressed.flush())?;
         let entry = compressed.into_inner();
-        let file = match &mut self.file {
+        let mut file = match self.file.take() {
             Some(file) => file,
-            empty => {
-                let file = empty.insert(BufWriter::with_capacity(1 << 17, temporary(&self.stem)?));
+            None => {
+                let mut file = BufWriter::with_capacity(1 << 17, self.temporary()?);
                 file.write_all(&[0; header::SIZE]).map(|()| file)?
             }
         };
         file.write_all(&entry)?;
+        self.file = Some(file);
         self.objects.insert(id, (self.length, crc32fast::hash(&entry)));
         self.length += entry.len() as u64;
         Ok(())
@@ -122,7 +138,7 @@ impl PackWriter {
         bytes.extend(far.iter().flat_map(|offset| offset.to_be_bytes()));
         bytes.extend(checksum.as_slice());
         bytes.extend(self.checksum(&mut &bytes[..])?.as_slice());
-        let mut index = temporary(&self.stem)?;
+        let mut index = self.temporary()?;
         index.write_all(&bytes).map(|()| (pack, index))
     }
 
@@ -131,12 +147,12 @@ impl PackWriter {
         io::copy(reader, &mut sink)?;
         sink.hash.try_finalize().map_err(|error| io::Error::other(error.to_string()))
     }
-}
 
-/// git removes files with this prefix once they are stale.
-fn temporary(stem: &Path) -> io::Result<NamedTempFile> {
-    std::fs::create_dir_all(fs::parent(stem))?;
-    NamedTempFile::with_prefix_in("tmp_pack_", fs::parent(stem))
+    /// git removes files with this prefix once they are stale.
+    fn temporary(&self) -> io::Result<NamedTempFile> {
+        std::fs::create_dir_all(fs::parent(&self.stem))?;
+        NamedTempFile::with_prefix_in("tmp_pack_", &self.drafts)
+    }
 }
 
 /// Our small packs, if there are so many that they should be merged.
@@ -155,7 +171,10 @@ pub fn crowding(location: &Location) -> Result<Vec<PathBuf>> {
     {
         let is_small = |pack: &PathBuf| Stat::of(pack).is_ok_and(|stat| stat.is_some_and(|it| it.size < SMALL_PACK));
         packs.retain(|pack| {
-            is_small(pack) && pack.with_extension("idx").exists() && !pack.with_extension("keep").exists()
+            let has = |extension| {
+                names.binary_search(&pack.with_extension(extension).file_name().unwrap_or_default().into()).is_ok()
+            };
+            is_small(pack) && has("idx") && !has("keep")
         });
         return Ok(if packs.len() >= MOST_SMALL_PACKS { packs } else { Vec::new() });
     }
@@ -172,8 +191,7 @@ pub fn merge(location: &Location, packs: &[PathBuf]) -> Result<()> {
             gix_pack::index::File::at(&index, hash).cannot("read", &index)?.iter().map(|entry| entry.oid.to_string()),
         );
     }
-    let pack_objects =
-        ["-c", "core.fsync=pack,pack-metadata", "pack-objects", "--delta-base-offset", "--quiet", "--threads=1"];
+    let pack_objects = ["pack-objects", "--no-reuse-object", "--delta-base-offset", "--quiet", "--threads=1"];
     // A name of its own, so that two merges at once cannot remove each other's result.
     let stem = directory.join(format!("{PREFIX}{}", ShortId::random()));
     location.git().args(pack_objects).args([stem]).input(ids, b'\n').run()?;

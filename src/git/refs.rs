@@ -162,7 +162,7 @@ impl Repo {
         if config.shared_permissions().is_some() || hooks::exists(&self.location, "reference-transaction")? {
             let hex = |id: Option<ObjectId>| id.map_or_else(String::new, |id| id.to_string());
             let change = if new.is_some() { [name, &hex(new), &hex(old)] } else { ["-d", name, &hex(old)] };
-            let update = ["-c", "core.fsync=reference", "update-ref", "--no-deref", "-m", reason];
+            let update = ["update-ref", "--no-deref", "-m", reason];
             return self.location.git().args(update).args(change).run().map(drop);
         }
         let swap = || -> Result<()> {

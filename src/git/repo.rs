@@ -83,6 +83,10 @@ impl Repo {
             },
         };
         let repo = Self::located(raw)?;
+        if loading.is_some() {
+            // Nearly every command needs these, and they cost nothing while we wait for git.
+            let _ = (rayon::current_num_threads(), repo.raw.head().and_then(|head| head.peel_to_tree()));
+        }
         if let Some(config) = loading.and_then(Config::finish_loading) {
             repo.location.config.get_or_init(|| config);
         }

@@ -12,7 +12,7 @@ use bstr::ByteSlice;
 use super::Location;
 use crate::{
     base::{Context, Error, Result},
-    os::{child, fault, interrupt},
+    os::{child, fault, fs, interrupt},
 };
 
 /// Set by git for hooks and aliases. The repository is resolved once, so no child may inherit them.
@@ -44,6 +44,10 @@ pub fn command(program: impl AsRef<OsStr>, directory: &Path) -> Command {
     command
 }
 
+/// Makes git sync the objects and refs that it writes. Otherwise a power cut can leave them empty, and git never
+/// writes an object again that seems to be there.
+pub const DURABLY: [&str; 2] = ["-c", "core.fsync=committed,reference,pack-metadata"];
+
 pub struct Git {
     command: Command,
     input: Vec<u8>,
@@ -53,9 +57,10 @@ impl Git {
     /// A git that works on exactly `location`, whatever links its directories hold.
     pub fn at(location: &Location) -> Self {
         // The command may have released the worktree that it was started in.
-        let location = &if location.git_dir.exists() { location.clone() } else { location.common() };
+        let location =
+            &if fs::exists(&location.git_dir).unwrap_or(true) { location.clone() } else { location.common() };
         let mut command = command("git", location.work_dir.as_deref().unwrap_or(&location.git_dir));
-        command.env("GIT_DIR", &location.git_dir);
+        command.args(DURABLY).env("GIT_DIR", &location.git_dir);
         if let Some(work_dir) = &location.work_dir {
             command.env("GIT_WORK_TREE", work_dir);
         }

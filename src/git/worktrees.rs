@@ -156,7 +156,10 @@ impl Repo {
     ) -> Result<Option<&'a Registration>> {
         for worktree in among {
             // It may have been released since it was listed.
-            let head = self.head_at(&worktree.git_dir).unwrap_or_default();
+            let head = match self.head_at(&worktree.git_dir) {
+                Err(_) if !fs::exists(worktree.git_dir.join("HEAD"))? => continue,
+                head => head?,
+            };
             if head.branch.as_ref() == Some(branch) || worktree.branches_in_use()?.contains(branch) {
                 return Ok(Some(worktree));
             }
@@ -190,7 +193,12 @@ impl Repo {
         // To-do lists and autostashes name commits that no ref does.
         let mut files = vec![git_dir.join("MERGE_HEAD")];
         for directory in ["rebase-merge", "rebase-apply", "sequencer"].map(|name| git_dir.join(name)) {
-            files.extend(fs::names(&directory)?.iter().map(|name| directory.join(name)).filter(|it| it.is_file()));
+            files.extend(
+                fs::names(&directory)?
+                    .iter()
+                    .map(|name| directory.join(name))
+                    .filter(|it| fs::is_file(it).unwrap_or(true)),
+            );
         }
         for file in files {
             let text = fs::read(file)?.unwrap_or_default();

@@ -9,9 +9,9 @@ use bstr::ByteSlice;
 
 use super::{Change, File, Files, git_hooks::Hook};
 use crate::{
-    base::{Context, Error, Result, text},
+    base::{Context, Digest, Error, Result, text},
     git::hooks,
-    journal::{Effect, Session},
+    journal::{Effect, Outcome, Preview, Session},
     os::{FileKind, Stat, durable, fs},
 };
 
@@ -24,11 +24,11 @@ struct HookFile {
     found: Option<(Stat, Vec<u8>)>,
 }
 
-pub fn install(session: &Session) -> Result<Files> {
+pub fn install(session: &Session) -> Result<Outcome<Files>> {
     change_each(session, Change::Written, |file| !file.has_line(), HookFile::add)
 }
 
-pub fn uninstall(session: &Session) -> Result<Files> {
+pub fn uninstall(session: &Session) -> Result<Outcome<Files>> {
     change_each(session, Change::Removed, HookFile::has_line, HookFile::remove)
 }
 
@@ -37,18 +37,26 @@ fn change_each(
     change: Change,
     is_due: fn(&HookFile) -> bool,
     apply: fn(&HookFile) -> Result<()>,
-) -> Result<Files> {
+) -> Result<Outcome<Files>> {
     let directory = hooks::directory(&session.repo.location)?;
-    let mut files = Vec::new();
-    for hook in [Hook::PreCommit, Hook::PostMerge] {
-        let file = HookFile::read(&directory, &text::word(&hook))?;
-        if is_due(&file) && !session.mode.dry_run {
-            apply(&file)?;
-            session.note_effect(Effect::Changed);
-        }
-        files.push(File { change: if is_due(&file) { change } else { Change::Unchanged }, path: file.path });
+    let hooks = [Hook::PreCommit, Hook::PostMerge].iter().map(|hook| HookFile::read(&directory, &text::word(hook)));
+    let hooks = hooks.collect::<Result<Vec<_>>>()?;
+    let file = |hook: &HookFile| File {
+        change: if is_due(hook) { change } else { Change::Unchanged },
+        path: hook.path.clone(),
+    };
+    let files = Files { files: hooks.iter().map(file).collect() };
+    let observed =
+        || Ok(Digest::of_parts(hooks.iter().flat_map(|it| &it.found).map(|(_, content)| content)).to_string());
+    if let Some(preview) = Preview::check(session, files.actions("add git wt to", "remove git wt from"), observed)? {
+        return Ok(Outcome::Planned(preview));
     }
-    Ok(Files { files })
+    for hook in hooks.iter().filter(|hook| is_due(hook)) {
+        apply(hook)?;
+        session.note_effect(Effect::Changed);
+        durable::sync(&directory)?;
+    }
+    Ok(Outcome::Done(files))
 }
 
 impl HookFile {

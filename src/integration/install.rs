@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use super::{Change, File, Files};
 use crate::{
     base::{Blocker, Error, Result},
+    journal::{Mode, Outcome, Preview},
     os::{durable, fs},
 };
 
@@ -42,7 +43,7 @@ fn beside_binary() -> Option<PathBuf> {
 }
 
 /// Makes each path hold its content, or with `remove` not exist. Nothing is written if anything is in the way.
-pub fn apply(wanted: &[(PathBuf, &str)], remove: bool, dry_run: bool) -> Result<Files> {
+pub fn apply(wanted: &[(PathBuf, &str)], remove: bool, mode: &Mode) -> Result<Outcome<Files>> {
     let (mut files, mut foreign) = (Vec::new(), Vec::new());
     for (path, content) in wanted {
         let found = fs::read(path)?;
@@ -62,12 +63,16 @@ pub fn apply(wanted: &[(PathBuf, &str)], remove: bool, dry_run: bool) -> Result<
     if !foreign.is_empty() {
         return Err(Error::refused("setup-blocked", "move these away, or give another --prefix").blockers(foreign));
     }
-    for (file, (path, content)) in files.iter().zip(wanted).filter(|_| !dry_run) {
+    let files = Files { files };
+    if let Some(preview) = Preview::check_for(mode, files.actions("write", "remove"), || Ok(String::new()))? {
+        return Ok(Outcome::Planned(preview));
+    }
+    for (file, (path, content)) in files.files.iter().zip(wanted) {
         match file.change {
             Change::Written => durable::put(path, content.as_bytes(), 0o644)?,
             Change::Removed => fs::remove_file(path)?,
             Change::Unchanged => {}
         }
     }
-    Ok(Files { files })
+    Ok(Outcome::Done(files))
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::base::text;
 
-/// What has become of the files of an installation, or in a dry run what would.
+/// What has become of the files of an installation.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Files {
     pub files: Vec<File>,
@@ -34,6 +34,14 @@ pub enum Change {
 }
 
 impl Files {
+    /// What a dry run shows, with the words for a file that is written and for one that is removed.
+    fn actions(&self, write: &str, remove: &str) -> Vec<String> {
+        let action = |file: &File| {
+            format!("{} '{}'", if file.change == Change::Written { write } else { remove }, file.path.display())
+        };
+        self.changed().map(action).collect()
+    }
+
     pub fn changed(&self) -> impl Iterator<Item = &File> {
         self.files.iter().filter(|file| file.change != Change::Unchanged)
     }

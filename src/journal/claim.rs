@@ -85,6 +85,10 @@ impl Claims {
         self.wanted.push(claim);
     }
 
+    pub fn extend(&mut self, claims: impl IntoIterator<Item = Claim>) {
+        self.wanted.extend(claims);
+    }
+
     pub fn scopes_in_flight(&self) -> Vec<(String, Scope)> {
         let scope = |claim: &Claim| {
             if let Claim::Scope { task, scope } = claim { Some((task.clone(), scope.clone())) } else { None }

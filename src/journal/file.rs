@@ -53,6 +53,11 @@ pub enum Line {
         name: String,
         time: Time,
     },
+    /// A child git is about to run, and may take these lock files, or any in these directories.
+    Delegating {
+        locks: Vec<AbsPath>,
+        time: Time,
+    },
     Committed,
     /// The plan is complete and durable. Another may follow.
     Applied,
@@ -70,6 +75,7 @@ pub struct History {
     pub reached: usize,
     pub committed: bool,
     pub locking: Option<(String, Time)>,
+    pub delegating: Option<(Vec<AbsPath>, Time)>,
     /// That of the last applied plan.
     pub receipt: Option<Receipt>,
     chain: Digest,
@@ -87,6 +93,7 @@ impl History {
             reached: 0,
             committed: false,
             locking: None,
+            delegating: None,
             receipt: None,
             chain,
             length,
@@ -97,8 +104,7 @@ impl History {
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let bytes = fs::read_no_follow(path)?.unwrap_or_default();
         let mut history: Option<Self> = None;
-        // After a power cut, lines that were not synced can read as zeros.
-        for text in bytes.lines_with_terminator().take_while(|line| line.ends_with(b"\n") && !line.contains(&0)) {
+        for text in before_lost_sectors(&bytes).lines_with_terminator().take_while(|line| line.ends_with(b"\n")) {
             let (line, chain) = document::decode_after(path, text, history.as_ref().map(|it| it.chain))?;
             match (&mut history, line) {
                 (None, Line::Begin(begin)) => history = Some(Self::new(begin, chain, text.len() as u64)),
@@ -114,8 +120,10 @@ impl History {
         let may_have_left_lock =
             matches!(line, Line::Child(_)) || matches!(line, Line::Reached { steps } if steps < self.reached);
         let earlier = if may_have_left_lock { None } else { self.locking.take() };
+        self.delegating.take_if(|_| !matches!(line, Line::Child(_)));
         match line {
             Line::Begin(_) => {}
+            Line::Delegating { locks, time } => self.delegating = Some((locks, time)),
             Line::Scratch(path) => self.scratch.push(path),
             Line::Child(process) => self.children.push(process),
             Line::Plan(plan) => (self.plan, self.reached, self.committed) = (Some(*plan), 0, false),
@@ -134,6 +142,14 @@ impl History {
     }
 }
 
+/// After a power cut, what was not synced can read as zeros up to the end of a sector. Any other zero is damage.
+fn before_lost_sectors(bytes: &[u8]) -> &[u8] {
+    const SECTOR: usize = 512;
+    let Some(zero) = bytes.find_byte(0) else { return bytes };
+    let rest_of_sector = &bytes[zero..(zero + 1).next_multiple_of(SECTOR).min(bytes.len())];
+    if rest_of_sector.iter().all(|&byte| byte == 0) { &bytes[..zero] } else { bytes }
+}
+
 /// An operation's directory, as others find it.
 pub struct Unsettled {
     pub id: ShortId,
@@ -143,12 +159,11 @@ pub struct Unsettled {
 
 impl Unsettled {
     pub fn all(store: &Store) -> Result<Vec<Self>> {
-        let names = fs::names(&store.area(Area::Operations))?;
         let one = |id: ShortId| {
             let directory = store.directory(Area::Operations, &id)?;
             Ok(Self { history: History::read(&directory.join(FILE_NAME)), id, directory })
         };
-        names.iter().filter_map(|name| name.to_str()?.parse().ok()).map(one).collect()
+        fs::parsed_names(&store.area(Area::Operations))?.into_iter().map(one).collect()
     }
 
     pub fn is_alive(&self) -> Result<bool> {

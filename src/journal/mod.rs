@@ -11,6 +11,7 @@ mod plan;
 pub mod recover;
 mod runner;
 mod session;
+mod stale_locks;
 mod step;
 mod swap;
 

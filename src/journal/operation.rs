@@ -14,10 +14,13 @@ use super::{
 use crate::{
     base::{Error, Hint, Kind, Result, ShortId, text},
     git::{ObjectWriter, Repo},
+    journal::Step,
     os::{
+        Time,
         child::{self, Sponsorship},
         durable::Unsynced,
         fault, fs, interrupt,
+        mounts::Mounts,
         process::{Boot, Process, Status},
     },
     store::{Area, document},
@@ -68,6 +71,15 @@ impl<'a> Operation<'a> {
         }
     }
 
+    /// Runs an operation whose claims are known beforehand.
+    pub fn holding<R>(
+        session: &'a Session<'a>,
+        claims: &[Claim],
+        act: impl FnOnce(&mut Self) -> Result<R>,
+    ) -> Result<R> {
+        Self::run(session, claims, |_| Ok(()), |operation, ()| act(operation))
+    }
+
     fn begin<T>(
         session: &'a Session<'a>,
         subjects: &[Claim],
@@ -79,9 +91,12 @@ impl<'a> Operation<'a> {
         if !dry_run {
             // A request that is refused leaves a repository that we have never written to as it is.
             if !store.exists()? {
-                decide(&mut Claims::default())
-                    .map(drop)
-                    .or_else(|error| if store.area(Area::Operations).exists() { Ok(()) } else { Err(error) })?;
+                let refusal = decide(&mut Claims::default()).err();
+                if let Some(refusal) = refusal
+                    && !fs::exists(store.area(Area::Operations))?
+                {
+                    return Err(refusal);
+                }
             }
             store.create()?;
         }
@@ -127,15 +142,41 @@ impl<'a> Operation<'a> {
     /// A free, hidden path beside `neighbour` that is this operation's alone. What is left there goes with it.
     pub fn scratch_beside(&mut self, neighbour: &Path) -> Result<PathBuf> {
         let path = hidden_beside(neighbour, &ShortId::random());
-        self.unsynced.create_directories(fs::parent(&path))?;
+        self.session.store.create_directories(fs::parent(&path), &mut self.unsynced)?;
         self.unsynced.sync()?;
         self.journal()?.record(Line::Scratch(path.as_path().into()))?;
         Ok(path)
     }
 
+    /// Says that a child git may now take these lock files, or any in these directories. If it dies with us, recovery
+    /// removes them.
+    pub fn delegate(&mut self, locks: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+        self.unsynced.sync()?;
+        self.journal()?
+            .record(Line::Delegating { locks: locks.into_iter().map(Into::into).collect(), time: Time::now() })
+    }
+
+    /// Runs a fetch or a push as an operation of its own.
+    pub fn with_remote<R>(
+        session: &'a Session<'a>,
+        claims: &[Claim],
+        remote: &str,
+        talk: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        let [_, shared @ ..] = session.repo.ref_lock_files("");
+        let refs = session.repo.location.common_dir.join("refs");
+        let locks = [refs.join("remotes").join(remote), refs.join("tags")].into_iter().chain(shared);
+        Self::holding(session, claims, |operation| operation.delegate(locks).and_then(|()| talk()))
+    }
+
     /// A writer of new objects, which gc leaves alone until this operation has ended.
     pub fn objects<'r>(&self, repo: &'r Repo) -> Result<ObjectWriter<'r>> {
-        let writer = ObjectWriter::new(repo, &repo.location.common_dir.join("objects"))?;
+        let objects = repo.location.common_dir.join("objects");
+        let mut writer = ObjectWriter::new(repo, &objects)?;
+        // Among the packs, `git gc --prune=now` would delete one that is not finished.
+        if Mounts::ours()?.can_rename(self.scratch()?, &fs::real_path(&objects)?)? {
+            writer.pack.draft_in(self.scratch()?);
+        }
         self.journal()?.note(Line::Scratch(writer.pack.keep_marker().into())).map(|()| writer)
     }
 
@@ -159,6 +200,14 @@ impl<'a> Operation<'a> {
     /// Journals `plan` and applies it.
     pub fn apply(&mut self, plan: Plan) -> Result<()> {
         interrupt::check()?;
+        for step in plan.steps() {
+            // After a power cut, recovery must still recognise a file that was to move.
+            if let Step::Move { from, identity, .. } = step
+                && !identity.is_directory()
+            {
+                self.unsynced.tree(from)?;
+            }
+        }
         self.unsynced.sync()?;
         let journal = self.journal()?;
         journal.record(Line::Plan(plan.clone().into()))?;

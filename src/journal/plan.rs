@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Session, Step};
+use super::{Mode, Session, Step};
 use crate::{
     base::{Digest, Error, Result},
     store::log::Receipt,
@@ -45,8 +45,21 @@ impl Preview {
         actions: Vec<String>,
         observed: impl FnOnce() -> Result<String>,
     ) -> Result<Option<Self>> {
+        Self::check_for(
+            &Mode { expect: session.expecting(session.mode.expect.clone()), ..session.mode.clone() },
+            actions,
+            observed,
+        )
+    }
+
+    /// The same for a command that has no repository.
+    pub fn check_for(
+        mode: &Mode,
+        actions: Vec<String>,
+        observed: impl FnOnce() -> Result<String>,
+    ) -> Result<Option<Self>> {
         const SHORTEST_ID: usize = 8;
-        let (mode, expected) = (&session.mode, session.expecting(session.mode.expect.as_ref()));
+        let expected = mode.expect.as_ref();
         if !mode.dry_run && expected.is_none() {
             return Ok(None);
         }

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     base::{Blocker, Error, Hint, Kind, Result, ShortId},
     git::Repo,
-    os::{Stat, child, fs, remove, users},
+    os::{child, fs, remove},
     store::log::Request,
 };
 
@@ -126,6 +126,11 @@ pub fn settle_own(session: &Session) -> Result<()> {
     Ok(())
 }
 
+/// Returns once no operation holds `claim`, having settled any that died.
+pub fn outwait(session: &Session, claim: super::Claim) -> Result<()> {
+    if any_unsettled(session)? { super::Operation::holding(session, &[claim], |_| Ok(())) } else { Ok(()) }
+}
+
 /// Fails if an operation that has died holds any of `claims`.
 pub fn require_settled(session: &Session, claims: &[super::Claim]) -> Result<()> {
     for unsettled in Unsettled::all(&session.store)? {
@@ -176,7 +181,7 @@ pub(super) fn settle(session: &Session, unsettled: &Unsettled, options: Options)
     let history = journal.history(History::clone);
     let settled = describe(session, &journal.id, &history, options)?;
     let carry_out = || {
-        remove_our_ref_locks(&session.repo, &history)?;
+        super::stale_locks::remove(&session.repo, &journal, &history)?;
         if let Some(plan) = history.plan.as_ref().filter(|_| settled.phase != Phase::Closing) {
             let mut runner = Runner::new(session, &journal, options.force)?;
             if settled.outcome == Outcome::RolledBack {
@@ -236,20 +241,4 @@ fn actions(repo: &Repo, plan: &Plan, history: &History, outcome: Outcome) -> Vec
     };
     let is_left = |step: &&super::Step| !matches!(step.probe(repo), Ok(Probe::After | Probe::Replaced(_)));
     steps.iter().filter(is_left).map(ToString::to_string).collect()
-}
-
-/// git's lock files name no owner. One is ours if the journal ends as we were about to take it, it appeared
-/// then, and no process has it open.
-fn remove_our_ref_locks(repo: &Repo, history: &History) -> Result<()> {
-    let Some((name, time)) = &history.locking else { return Ok(()) };
-    for lock in repo.ref_lock_files(name) {
-        let is_ours = |stat: &Stat| !stat.modified.is_clearly_before(*time) && stat.modified < time.plus_seconds(3);
-        let Some(seen) = Stat::of(&lock)?.filter(is_ours) else { continue };
-        // A living git would be done with it by now.
-        std::thread::sleep(std::time::Duration::from_millis(200));
-        if Stat::of(&lock)?.is_some_and(|stat| stat.stamp() == seen.stamp()) && users::of(&lock).is_empty() {
-            fs::remove_file(&lock)?;
-        }
-    }
-    Ok(())
 }

@@ -6,8 +6,8 @@ use super::{
     step::Probe,
 };
 use crate::{
-    base::{Error, Hint, Result},
-    git::Repo,
+    base::{Error, Hint, Kind, Result},
+    git::{Repo, hooks},
     os::{Time, durable::Unsynced, fault, fs, interrupt, process::Boot, remove},
 };
 
@@ -83,7 +83,7 @@ impl<'a> Runner<'a> {
     pub fn finish_plan(&mut self, plan: &Plan) -> Result<()> {
         for step in &plan.finishing {
             match self.ensure(step) {
-                Err(error) if step.is_optional() => {
+                Err(error) if step.is_optional() && self.is_for_good(&error)? => {
                     self.session.reporter.warn(&format!("could not {step}: {error}"), None)
                 }
                 result => result?,
@@ -92,6 +92,13 @@ impl<'a> Runner<'a> {
         self.unsynced.sync()?;
         self.session.note_effect(Effect::Changed);
         self.journal.note(Line::Applied)
+    }
+
+    /// Whether to give up on a step that failed so. After a full or broken disk, recovery is to try again.
+    fn is_for_good(&self, error: &Error) -> Result<bool> {
+        Ok(self.force
+            || error.kind == Kind::Busy
+            || (error.code == "git" && hooks::exists(&self.repo.location, "reference-transaction")?))
     }
 
     /// Reverses the steps that have happened, last first.
@@ -186,7 +193,9 @@ impl<'a> Runner<'a> {
                 (before != after).then_some(Step::Ref { name, before, after })
             }
             // A file that was edited is still the one to move.
-            (Step::Move { from, to, .. }, _) if from.is_file() && !fs::exists(&to)? => Some(Step::moving(&from, &to)?),
+            (Step::Move { from, to, .. }, _) if fs::is_file(&from)? && !fs::exists(&to)? => {
+                Some(Step::moving(&from, &to)?)
+            }
             _ => {
                 reporter.warn(&format!("did not {step}: it is no longer there"), None);
                 None

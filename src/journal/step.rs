@@ -55,6 +55,10 @@ pub enum Step {
     Forget {
         name: String,
     },
+    /// Removes a file of ours that nothing needs, whatever it holds.
+    Discard {
+        path: AbsPath,
+    },
     /// Deletes a branch and its settings, unless it has moved or someone has checked it out.
     RetireBranch {
         branch: Branch,
@@ -132,7 +136,7 @@ impl Step {
             Self::Directory(directory) => directory.probe()?,
             Self::Advance { name, before, after } => match repo.find_ref(name)? {
                 now if now == *before => Probe::Before,
-                Some(now) if repo.is_commit(*after) && repo.contains(now, *after)? => Probe::After,
+                Some(now) if repo.is_commit(*after)? && repo.contains(now, *after)? => Probe::After,
                 _ => Probe::Overtaken,
             },
             // These can be repeated.
@@ -159,7 +163,7 @@ impl Step {
             Self::Ref { name, .. } | Self::Advance { name, .. } | Self::Keep { name, .. } | Self::Forget { name } => {
                 Some(name.clone())
             }
-            Self::RetireBranch { branch, .. } => Some(branch.full_name()),
+            Self::RetireBranch { branch, .. } | Self::ConfigureBranch { branch, .. } => Some(branch.full_name()),
             _ => None,
         }
     }
@@ -168,12 +172,12 @@ impl Step {
     pub(super) fn apply(&self, repo: &Repo, store: &Store, reason: &str, unsynced: &mut Unsynced) -> Result<()> {
         match self {
             Self::Move { from, to, .. } => {
-                unsynced.create_directories(fs::parent(to))?;
+                store.create_directories(fs::parent(to), unsynced)?;
                 fs::rename_new(from, to).cannot(&format!("move '{from}' to"), to)?;
             }
             Self::Swap(swap) => swap.apply()?,
             Self::Directory(directory) => directory.apply()?,
-            Self::Write { path, after: None, .. } => fs::remove_file(path)?,
+            Self::Write { path, after: None, .. } | Self::Discard { path } => fs::remove_file(path)?,
             Self::Write { path, after: Some(Text(bytes)), .. } => {
                 durable::replace(path, &path.with_added_extension("git-wt-new"), bytes)?;
                 store.share(path)?;
@@ -217,7 +221,7 @@ impl Step {
         Ok(())
     }
 
-    /// Whether the operation is whole without it, so that its failure is only a warning.
+    /// Whether the operation can do without it, if someone stands in its way.
     pub(super) fn is_optional(&self) -> bool {
         matches!(self, Self::RetireBranch { .. } | Self::ConfigureBranch { .. })
     }
@@ -233,7 +237,7 @@ impl fmt::Display for Step {
             Self::Swap(Swap { place, .. }) | Self::Directory(Directory { place, .. }) => {
                 write!(f, "put back '{}'", place.full().display())
             }
-            Self::Write { path, after: None, .. } => write!(f, "remove '{path}'"),
+            Self::Write { path, after: None, .. } | Self::Discard { path } => write!(f, "remove '{path}'"),
             Self::Write { path, .. } => write!(f, "write '{path}'"),
             Self::Ref { name, after: Some(commit), .. }
             | Self::Advance { name, after: commit, .. }

@@ -12,6 +12,7 @@ use super::{
 use crate::{
     allocation::environment,
     base::{Context, Error, Kind, RelPath, Result, text},
+    git::run,
     git::{Config, ObjectId, Repo, hooks, mode},
     journal::{Operation, Session},
     ledger::proposal,
@@ -27,7 +28,9 @@ pub fn build(session: &Session, entry: &Entry, base: ObjectId) -> Result<Built<A
     let mut absorbed = Absorbed { before: base, after: base, how: Vec::new(), check: None };
     for source in &entry.sources {
         let builder = Builder { session, repo: &session.repo, entry, source, onto: absorbed.after };
-        let built = match builder.absorb() {
+        // A gc can take what no ref holds yet.
+        let again = |error| if session.repo.is_being_collected()? { builder.absorb() } else { Err(error) };
+        let built = match builder.absorb().or_else(again) {
             // What git refuses for one entry, such as a missing identity or key, must not stop the queue.
             Err(error) if error.kind != Kind::Interrupted && error.code != "io" => {
                 Err(Failure::new(Cause::Rejected, error.message))
@@ -64,20 +67,15 @@ fn without_duplicates(
     base: ObjectId,
     candidate: ObjectId,
 ) -> Result<ObjectId> {
-    Operation::run(
-        session,
-        &[],
-        |_| Ok(()),
-        |operation, ()| {
-            let mut objects = operation.objects(&session.repo)?;
-            let Some((tree, message)) = proposal::for_candidate(session, &mut objects, dir, base, candidate)? else {
-                return Ok(candidate);
-            };
-            objects.finish(&mut operation.unsynced)?;
-            operation.unsynced.sync()?;
-            entry.committer.commit(&session.repo, tree, &[candidate], message.as_bytes(), None)
-        },
-    )
+    Operation::holding(session, &[], |operation| {
+        let mut objects = operation.objects(&session.repo)?;
+        let Some((tree, message)) = proposal::for_candidate(session, &mut objects, dir, base, candidate)? else {
+            return Ok(candidate);
+        };
+        objects.finish(&mut operation.unsynced)?;
+        operation.unsynced.sync()?;
+        entry.committer.commit(&session.repo, tree, &[candidate], message.as_bytes(), None)
+    })
 }
 
 struct Builder<'a> {
@@ -189,7 +187,7 @@ impl Builder<'_> {
                 .arg(tree.to_string())
                 .run()?;
             let was_empty = repo.tree_of(Some(pick))? == repo.tree_of(parents.first().copied())?;
-            match repo.merge(ObjectId::from_hex(stand_in.trim()).unwrap_or(tip), pick, None)? {
+            match repo.merge(ObjectId::of_output(&stand_in)?, pick, None)? {
                 Err(paths) => return Ok(Err(self.conflict(&paths))),
                 Ok(merged) if merged == tree && !was_empty => {}
                 Ok(merged) => {
@@ -215,7 +213,7 @@ impl Builder<'_> {
         let (built, _) = workbench::with(self.session, self.onto, |worktree| {
             for arguments in &commands {
                 let mut git = environment::command(self.repo, worktree, "git")?;
-                self.entry.committer.apply(&mut git);
+                self.entry.committer.apply(git.args(run::DURABLY));
                 hooks::pin_directory(&self.repo.location, &mut git)?;
                 let output = git
                     .env("GIT_EDITOR", "true")

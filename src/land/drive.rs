@@ -13,13 +13,13 @@ use crate::{
     allocation::pool,
     base::{Context, Error, Hint, Kind, Result, ShortId, optional, text},
     git::{ObjectId, Trunk},
-    journal::{Claim, Operation, Session, recover},
+    journal::{Claim, Session, recover},
     os::{fs, interrupt, process::Liveness},
     store::{Area, Lock, is_locked},
 };
 
 /// The publication lease: whoever holds this file's lock is the one driver.
-const LEASE: &str = "driver";
+pub const LEASE: &str = "driver";
 
 pub fn is_driven(session: &Session) -> Result<bool> {
     let path = session.store.area(Area::Queue).join(LEASE);
@@ -63,7 +63,11 @@ fn drive_until(session: &Session, mut is_done: impl FnMut() -> Result<bool>) -> 
             Some(_lease) => {
                 tidy(session)?;
                 if !is_done()? {
-                    round(session)?;
+                    // `git gc --prune=now` takes a candidate that no ref holds yet. It can be built again.
+                    let again = |result: Result<()>, _| {
+                        result.or_else(|it| if it.code == "git" { round(session) } else { Err(it) })
+                    };
+                    (0..2).fold(round(session), again)?;
                     finish_unattended(session)?;
                 }
                 idle_since = Instant::now();
@@ -91,17 +95,15 @@ fn take_lease(session: &Session) -> Result<Option<Lock>> {
 
 /// Clears up after a driver that died.
 fn tidy(session: &Session) -> Result<()> {
-    if recover::any_unsettled(session)? {
-        Operation::run(session, &[Claim::Queue], |_| Ok(()), |_, ()| Ok(()))?;
-    }
+    recover::outwait(session, Claim::Queue)?;
     pool::finish_abandoned(session)?;
     for entry in
         Entry::all(&session.store, Area::Queue)?.iter().filter(|it| it.decision.is_none() && !it.attempts.is_empty())
     {
         let Some(remote) = &entry.route.remote else { continue };
-        let Some(tip) = session.repo.fetch_branch(remote, &entry.route.trunk)? else { continue };
+        let Some(tip) = publish::remote_tip(session, remote, &entry.route.trunk)? else { continue };
         for attempt in &entry.attempts {
-            if session.repo.is_commit(attempt.after) && session.repo.contains(tip, attempt.after)? {
+            if session.repo.is_commit(attempt.after)? && session.repo.contains(tip, attempt.after)? {
                 publish::conclude(session, &entry.route, &[(entry.clone(), attempt.clone())], tip)?;
                 break;
             }
@@ -166,7 +168,7 @@ fn base(session: &Session, route: &Route) -> Result<std::result::Result<ObjectId
         let start = || repo.remote_branches(trunk).ok()?.pop().map(|upstream| upstream.commit);
         return Ok(local.or_else(start).ok_or_else(|| Trunk::unknown().into()));
     };
-    let tip = match repo.fetch_branch(remote, trunk) {
+    let tip = match publish::remote_tip(session, remote, trunk) {
         Ok(Some(tip)) => tip,
         Ok(None) => {
             return Ok(Err(Failure::new(Cause::UnpushedCommits, format!("'{remote}' has no branch '{trunk}' yet"))));
@@ -225,6 +227,6 @@ fn is_withdrawn(session: &Session, entry: &Entry) -> Result<bool> {
             .store
             .record(source.allocation)
             .is_ok_and(|it| it.is_some_and(|record| record.frozen != Some(source.commit)));
-        Ok(any || is_reopened || !session.repo.is_commit(source.commit))
+        Ok(any || is_reopened || !session.repo.is_commit(source.commit)?)
     })
 }

@@ -184,7 +184,7 @@ impl Entry {
 
     /// Oldest first. A damaged one holds up no other.
     pub fn all(store: &Store, area: Area) -> Result<Vec<Self>> {
-        let ids = fs::names(&store.area(area))?.into_iter().filter_map(|name| name.to_str()?.parse().ok());
+        let ids = fs::parsed_names(&store.area(area))?.into_iter();
         let mut all: Vec<Self> = ids.filter_map(|id| document::read(&Self::path(store, area, &id)).ok()?).collect();
         all.sort_by_key(|entry| entry.queued);
         Ok(all)

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     allocation::{Worktree, release, tombstone::Tombstone},
     base::{Error, Kind, Result, ShortId, text},
-    journal::{Claim, Claims, Operation, Outcome, Plan, Session, Step},
+    journal::{Claim, Operation, Outcome, Plan, Session, Step, recover},
     os::fs,
     store::{
         Area, State,
@@ -56,11 +56,8 @@ pub fn finish(caller: &Session, id: &ShortId) -> Result<Entry> {
             let tombstone = Tombstone::find(&session.store, &source.name).filter(|_| source.kept_because.is_none());
             entry.released.extend(tombstone.map(|tombstone| tombstone.entry));
         }
-        let claim = |claims: &mut Claims| {
-            entry.names().for_each(|name| claims.take(Claim::Name(name)));
-            Ok(())
-        };
-        Operation::run(session, &[entry.claim()], claim, |operation, ()| {
+        let claims: Vec<Claim> = entry.names().map(Claim::Name).chain([entry.claim()]).collect();
+        Operation::holding(session, &claims, |operation| {
             if is_finished(session)? { Ok(()) } else { operation.apply(filing(session, &entry)?) }
         })
     })?;
@@ -69,6 +66,7 @@ pub fn finish(caller: &Session, id: &ShortId) -> Result<Entry> {
 
 /// Says why it was kept, if it was.
 fn release_source(session: &Session, source: &Source) -> Result<Option<String>> {
+    recover::outwait(session, Claim::Name(source.name.clone()))?;
     let Some(record) = session.store.record(source.allocation)? else { return Ok(None) };
     let name = record.name.to_string();
     if record.frozen != Some(source.commit)
@@ -78,8 +76,8 @@ fn release_source(session: &Session, source: &Source) -> Result<Option<String>> 
     }
     match release::release(session, &release::Request { selectors: vec![name], ..Default::default() }) {
         Ok(Outcome::Done(_) | Outcome::Planned(_)) => Ok(None),
-        Err(error) if error.kind == Kind::Interrupted => Err(error),
-        Err(error) => Ok(Some(error.blockers.first().map_or(error.message.clone(), |blocker| blocker.message.clone()))),
+        Err(error) if matches!(error.kind, Kind::Interrupted | Kind::Unfinished) => Err(error),
+        Err(error) => Ok(Some(error.reason().to_owned())),
     }
 }
 

@@ -3,14 +3,15 @@
 use super::Entry;
 use crate::{
     allocation::Worktree,
-    base::{Context, Result, text},
+    base::{Result, text},
     git::Trunk,
     journal::Session,
+    os::fs,
 };
 
 pub fn actions(session: &Session, entry: &Entry) -> Result<Vec<String>> {
     let (repo, route) = (&session.repo, &entry.route);
-    let objects = tempfile::tempdir().cannot("create a directory in", std::env::temp_dir())?;
+    let objects = fs::temporary_directory()?;
     let (trunk, tip) = repo.trunk()?.ok_or_else(Trunk::unknown)?.start(repo)?;
     let mut rivals = vec![(format!("trunk '{trunk}'"), tip)];
     for other in Worktree::all(session)?.iter().filter(|it| it.record.is_some()) {

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     base::{Context, Error, Kind, Result, text},
+    git::worktrees::Registration,
     git::{Branch, ObjectId, hooks},
     journal::{Claim, Claims, Operation, Plan, Session, Step},
     os::{child, fault},
@@ -50,6 +51,10 @@ pub fn publish(session: &Session, route: &Route, batch: &Batch) -> Result<Publis
     }
 }
 
+pub fn remote_tip(session: &Session, remote: &str, trunk: &Branch) -> Result<Option<ObjectId>> {
+    Operation::with_remote(session, &[Claim::Queue], remote, || session.repo.fetch_branch(remote, trunk))
+}
+
 fn overtaken() -> Error {
     Error::busy("overtaken", "trunk has moved")
 }
@@ -82,9 +87,9 @@ fn push(
         },
     )?;
     fault::point("pushing");
-    let pushed = repo.push(remote, commit, &route.trunk);
+    let pushed = Operation::with_remote(session, &[Claim::Queue], remote, || repo.push(remote, commit, &route.trunk));
     fault::point("pushed");
-    match (repo.fetch_branch(remote, &route.trunk)?, pushed) {
+    match (remote_tip(session, remote, &route.trunk)?, pushed) {
         (Some(tip), _) if repo.contains(tip, commit)? => conclude(session, route, batch, tip).map(|()| Published::Done),
         (Some(tip), _) if tip != base => Ok(Published::Overtaken),
         (_, Err(error)) if error.kind == Kind::Interrupted => Err(error),
@@ -107,7 +112,7 @@ pub fn conclude(session: &Session, route: &Route, batch: &Batch, tip: ObjectId) 
     };
     match result {
         Err(error) if matches!(error.kind, Kind::Busy | Kind::Refused) => {
-            let why = error.blockers.first().map_or(&error.message, |blocker| &blocker.message);
+            let why = error.reason();
             session.reporter.warn(&format!("the local '{}' stays behind the remote: {why}", route.trunk), None);
             with_entries(session, batch, |_| Ok(()), |operation, ()| operation.apply(landed(session, route, batch)?))
         }
@@ -117,7 +122,14 @@ pub fn conclude(session: &Session, route: &Route, batch: &Batch, tip: ObjectId) 
 
 fn land_here(session: &Session, route: &Route, batch: &Batch, before: Option<ObjectId>, after: ObjectId) -> Result<()> {
     let advance = Step::Advance { name: route.trunk.full_name(), before, after };
-    move_trunk(session, &route.trunk, batch, (before, after), &advance, || landed(session, route, batch))
+    let moving = Move {
+        trunk: &route.trunk,
+        batch,
+        before,
+        after,
+        steps: Vec::from_iter((before != Some(after)).then_some(advance)),
+    };
+    moving.carry_out(session, |_| Ok(()), |_, ()| landed(session, route, batch))
 }
 
 fn landed(session: &Session, route: &Route, batch: &Batch) -> Result<Plan> {
@@ -132,56 +144,90 @@ fn landed(session: &Session, route: &Route, batch: &Batch) -> Result<Plan> {
     Ok(plan)
 }
 
-/// Moves the local trunk by `step`, which is the commit point, with the files of whichever worktree has it checked out.
-pub fn move_trunk(
-    session: &Session,
+/// A move of the local trunk, with the files of whichever worktree has it checked out.
+pub struct Move<'a> {
+    pub trunk: &'a Branch,
+    pub batch: &'a Batch,
+    pub before: Option<ObjectId>,
+    pub after: ObjectId,
+    /// What moves the ref.
+    pub steps: Vec<Step>,
+}
+
+impl Move<'_> {
+    /// It is one operation with what `decide` claims and `plan` adds, whose steps come last.
+    pub fn carry_out<T>(
+        &self,
+        session: &Session,
+        decide: impl Fn(&mut Claims) -> Result<T>,
+        plan: impl Fn(&mut Operation, T) -> Result<Plan>,
+    ) -> Result<()> {
+        let (repo, Self { trunk, batch, before, after, .. }) = (&session.repo, self);
+        let claim = |claims: &mut Claims| {
+            let holder = trunk_checkout::holder(session, trunk)?.filter(|_| *before != Some(*after));
+            claims.extend(holder.iter().map(|it| Claim::admin(&it.git_dir)).chain([Claim::branch(trunk)]));
+            Ok((holder, decide(claims)?))
+        };
+        let attempt = || {
+            with_entries(session, batch, claim, |operation, (holder, decided)| {
+                let mut plan = plan(operation, decided)?;
+                self.add_steps(operation, holder.as_ref(), &mut plan)?;
+                operation.apply(plan)?;
+                // As after any merge there. Its failure changes nothing, in git too.
+                let hook = holder
+                    .map(|it| hooks::command(&repo.location, &it.path, "post-merge", &["0".to_owned()]))
+                    .transpose()?;
+                hook.flatten().iter_mut().try_for_each(|hook| child::run_aside(hook).map(drop).cannot("run", "git"))
+            })
+        };
+        // An editor's `git status` takes the lock and rewrites the index for a moment.
+        for pause in [10, 50, 200, 500].map(std::time::Duration::from_millis) {
+            match attempt() {
+                Err(error) if error.code == "changed" => std::thread::sleep(pause),
+                result => return result,
+            }
+        }
+        attempt()
+    }
+
+    fn add_steps(&self, operation: &mut Operation, holder: Option<&Registration>, plan: &mut Plan) -> Result<()> {
+        let (session, &Self { trunk, batch, before, after, .. }) = (operation.session, self);
+        let checkout = holder.map(|it| TrunkCheckout::examine(session, it)).transpose()?;
+        if session.repo.branch_tip(trunk)? != before
+            || checkout.as_ref().is_some_and(|it| it.head() != before)
+            || !session.repo.is_commit(after)?
+        {
+            return Err(overtaken());
+        }
+        let last = std::mem::take(&mut plan.reversible);
+        checkout.iter().try_for_each(|checkout| checkout.add_steps(operation, checkout.update_to(after)?, plan))?;
+        secure(operation, trunk, batch, before, after)?;
+        plan.reversible.extend(self.steps.iter().cloned().chain(last));
+        Ok(())
+    }
+}
+
+/// Makes the commits that trunk is to gain durable. No ref holds those that we made, so they go into a pack that a gc
+/// leaves alone.
+fn secure(
+    operation: &mut Operation,
     trunk: &Branch,
     batch: &Batch,
-    (before, after): (Option<ObjectId>, ObjectId),
-    step: &Step,
-    plan: impl Fn() -> Result<Plan>,
+    before: Option<ObjectId>,
+    after: ObjectId,
 ) -> Result<()> {
-    let repo = &session.repo;
-    let claim = |claims: &mut Claims| {
-        let holder = trunk_checkout::holder(session, trunk)?.filter(|_| before != Some(after));
-        [Claim::branch(trunk)]
-            .into_iter()
-            .chain(holder.iter().map(|it| Claim::admin(&it.git_dir)))
-            .for_each(|claim| claims.take(claim));
-        Ok(holder)
-    };
-    let attempt = || {
-        with_entries(session, batch, claim, |operation, holder| {
-            let (mut plan, checkout) =
-                (plan()?, holder.as_ref().map(|it| TrunkCheckout::examine(session, it)).transpose()?);
-            if repo.branch_tip(trunk)? != before
-                || checkout.as_ref().is_some_and(|it| it.head() != before)
-                || !repo.is_commit(after)
-            {
-                return Err(overtaken());
-            }
-            let kept = std::mem::take(&mut plan.reversible);
-            checkout
-                .iter()
-                .try_for_each(|checkout| checkout.add_steps(operation, checkout.update_to(after)?, &mut plan))?;
-            repo.note_new_objects(&repo.commits_between(before.as_slice(), &[after])?, &mut operation.unsynced)?;
-            plan.reversible.extend(kept.into_iter().chain((before != Some(after)).then(|| step.clone())));
-            operation.apply(plan)?;
-            // As after any merge there. Its failure changes nothing, in git too.
-            let hook = holder
-                .map(|it| hooks::command(&repo.location, &it.path, "post-merge", &["0".to_owned()]))
-                .transpose()?;
-            hook.flatten().iter_mut().try_for_each(|hook| child::run_aside(hook).map(drop).cannot("run", "git"))
-        })
-    };
-    // An editor's `git status` takes the lock and rewrites the index for a moment.
-    for pause in [10, 50, 200, 500].map(std::time::Duration::from_millis) {
-        match attempt() {
-            Err(error) if error.code == "changed" => std::thread::sleep(pause),
-            result => return result,
-        }
+    let repo = &operation.session.repo;
+    repo.note_new_objects(&repo.commits_between(before.as_slice(), &[after])?, &mut operation.unsynced)?;
+    let mut held: Vec<ObjectId> = batch.iter().flat_map(|(entry, _)| &entry.sources).map(|it| it.commit).collect();
+    held.extend(repo.remote_branches(trunk)?.iter().map(|upstream| upstream.commit).chain(before));
+    let mut objects = operation.objects(repo)?;
+    for commit in repo.commits_between(&held, &[after])? {
+        // A rebase takes its files from the task's earlier commits, which a partial clone may not have fetched.
+        objects
+            .copy_commit(commit, &held)
+            .or_else(|error| if repo.config()?.is_partial_clone() { Ok(()) } else { Err(error) })?;
     }
-    attempt()
+    objects.finish(&mut operation.unsynced)
 }
 
 /// An operation that holds the entries of `batch`, which must all still be waiting.

@@ -115,17 +115,13 @@ fn earlier_landing(session: &Session, request: &Request) -> Result<Option<ShortI
 }
 
 fn enqueue(session: &Session, request: &Request, route: &Route) -> Result<Outcome<ShortId>> {
-    let selectors: Vec<Option<&str>> = if request.selectors.is_empty() {
-        vec![None]
-    } else {
-        request.selectors.iter().map(|it| Some(&**it)).collect()
-    };
+    let selectors = Worktree::selectors(&request.selectors);
     let subjects: Vec<Claim> = selectors.iter().flat_map(|&selector| Worktree::subjects(session, selector)).collect();
     let select = |claims: &mut Claims| {
         let mut tasks = Vec::<(Worktree, Record)>::new();
         for &selector in &selectors {
             let worktree = Worktree::select(session, selector)?;
-            worktree.claims().for_each(|claim| claims.take(claim));
+            claims.extend(worktree.claims());
             let record = worktree.require_record()?.clone();
             worktree.require_owner(session)?;
             if matches!(record.state, State::Parked | State::Quarantined) {

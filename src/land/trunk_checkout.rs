@@ -120,7 +120,7 @@ impl TrunkCheckout {
         } else if let Some(position) = index.position(path.as_bytes()) {
             return Ok(index.entries()[position].skips_worktree());
         }
-        let nearest = path.ancestors().rev().find(|above| root.join(fs::name(above)).is_dir());
+        let nearest = path.ancestors().rev().find(|above| fs::is_directory(root.join(fs::name(above))).unwrap_or(true));
         let neighbours = nearest.map_or(0..index.entries().len(), |directory| index.range_of_directory(directory));
         Ok(look(root, &path.parent())?.is_none() && index.entries()[neighbours].iter().any(EntryExt::skips_worktree))
     }

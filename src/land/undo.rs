@@ -1,11 +1,13 @@
 //! Taking a local land off trunk again, and bringing its tasks back.
 
-use super::{Entry, finish, publish};
+use std::cell::RefCell;
+
+use super::{Entry, finish, publish::Move};
 use crate::{
-    allocation::revive::{self, Revived},
+    allocation::revive::{self, Revivals, Revived},
     archive,
     base::{Error, Hint, Result, ShortId},
-    journal::{Outcome, Plan, Preview, Session, Step},
+    journal::{Claims, Operation, Outcome, Plan, Preview, Session, Step},
     store::{Area, log::Receipt},
 };
 
@@ -35,7 +37,7 @@ pub fn undo(session: &Session, id: &ShortId, options: &revive::Options) -> Resul
     entries.retain(|id| {
         archive::Entry::read(&session.store, id).is_ok_and(|it| it.is_some_and(|it| it.restored_by.is_none()))
     });
-    revive::require_possible(session, &entries, options)?;
+    Revivals::decide(session, &entries, options, &mut Claims::default())?;
     let actions = [format!("move '{trunk}' back to {}", reached.short())]
         .into_iter()
         .chain(taken_off.iter().map(|it| format!("bring back {}", it.title())));
@@ -43,26 +45,21 @@ pub fn undo(session: &Session, id: &ShortId, options: &revive::Options) -> Resul
         return Ok(Outcome::Planned(preview));
     }
 
-    let plan = || {
+    let options = &revive::Options { reopen: true, ..options.clone() };
+    let steps = vec![
+        Step::Keep { name: format!("refs/git-wt/unlanded/{id}"), commit: tip },
+        Step::Ref { name: trunk.full_name(), before: Some(tip), after: Some(reached) },
+    ];
+    let revived = RefCell::default();
+    let plan = |operation: &mut Operation, revivals: Revivals| {
         let summary = format!("moved '{trunk}' back from {} to {}", tip.short(), reached.short());
         let mut plan = Plan::new(Receipt::new("unlanded", summary, taken_off.iter().flat_map(|it| it.names())));
-        plan.reversible.push(Step::Keep { name: format!("refs/git-wt/unlanded/{id}"), commit: tip });
+        revived.replace(revivals.prepare(operation, &mut plan)?);
         Ok(plan)
     };
-    publish::move_trunk(
-        session,
-        trunk,
-        &[],
-        (Some(tip), reached),
-        &Step::Ref { name: trunk.full_name(), before: Some(tip), after: Some(reached) },
-        plan,
-    )?;
-    if entries.is_empty() {
-        Ok(Outcome::Done(Vec::new()))
-    } else {
-        let options = &revive::Options { reopen: true, ..options.clone() };
-        Ok(revive::revive(session, &entries, options)?.map(|(_, revived)| revived))
-    }
+    let moving = Move { trunk, batch: &[], before: Some(tip), after: reached, steps };
+    moving.carry_out(session, |claims| Revivals::decide(session, &entries, options, claims), plan)?;
+    Ok(Outcome::Done(revived.into_inner()))
 }
 
 /// Whether the land is still on the local trunk.

@@ -52,7 +52,7 @@ fn renumbered(repo: &Repo, record: &Record, one: &Move, version: Option<ObjectId
         Some(bytes) => Ok(item::renumber(&bytes, digits).map_or(bytes, |(renumbered, _)| renumbered)),
         None => {
             let hash = repo.location.git().args(["hash-object", "-w", "--"]).arg(record.root.join(&one.path)).run()?;
-            repo.blob(ObjectId::from_hex(hash.trim_ascii()).ok_or_else(|| proposal::unwritable(&one.path))?)
+            repo.blob(ObjectId::of_output(&hash)?)
         }
     }
 }
@@ -80,9 +80,20 @@ fn commit(operation: &mut Operation, repo: &Repo, record: &Record) -> Result<()>
         &record.dir,
         record.moves.iter().map(|it| (it.item_id.as_str(), it.from.parse().unwrap_or(0), it.to)),
     );
+    let branch = repo.head()?.branch.into_iter().flat_map(|branch| repo.ref_lock_files(&branch.full_name()));
+    let own = ["HEAD", "AUTO_MERGE", "CHERRY_PICK_HEAD", "REVERT_HEAD"]
+        .map(|name| record.git_dir.join(name).with_extension("lock"));
+    operation.delegate(branch.chain(own))?;
     let mut git = run::command("git", &record.root);
-    let status = child::run_aside(git.env("GIT_INDEX_FILE", index).args(["commit", "--quiet", "-m", &message]))
-        .cannot("run", "git")?;
+    let status = child::run_aside(git.env("GIT_INDEX_FILE", index).args(run::DURABLY).args([
+        "-c",
+        "maintenance.auto=false",
+        "commit",
+        "--quiet",
+        "-m",
+        &message,
+    ]))
+    .cannot("run", "git")?;
     if status.success() { Ok(()) } else { Err(Error::refused("git", format!("git commit failed with {status}"))) }
 }
 

@@ -9,6 +9,7 @@ use super::{Ledger, Site, files};
 use crate::{
     base::{Digest, RelPath, Result},
     journal::{Claim, Operation, Outcome, Plan, Session, Step},
+    os::fs,
     store::{Area, Store, document, log::Receipt},
 };
 
@@ -27,10 +28,10 @@ fn reservation(store: &Store, dir: &RelPath) -> PathBuf {
 pub fn highest(session: &Session, dir: &RelPath) -> Result<u64> {
     let repo = &session.repo;
     let mut highest = document::read(&reservation(&session.store, dir))?.unwrap_or(0);
-    for worktree in repo.worktrees()?.into_iter().filter(|worktree| dir.below(&worktree.path).is_dir()) {
+    for worktree in repo.worktrees()? {
         match (Site { root: worktree.path.clone(), dir: dir.clone() }).read() {
-            // It has been released meanwhile.
-            Err(_) if !worktree.path.exists() => {}
+            // It has no such ledger, or has been released meanwhile.
+            Err(_) if !fs::is_directory(dir.below(&worktree.path))? => {}
             read => highest = highest.max(read?.highest()),
         }
     }
@@ -52,21 +53,15 @@ pub fn highest(session: &Session, dir: &RelPath) -> Result<u64> {
 pub fn reserve(session: &Session, site: &Site) -> Result<Outcome<Reserved>> {
     let (seen, path) = (highest(session, &site.dir)?, reservation(&session.store, &site.dir));
     let width = site.read().ok().and_then(|ledger| ledger.name_width).unwrap_or(0);
-    Operation::run(
-        session,
-        &[Claim::path(&path)],
-        |_| Ok(()),
-        |operation, ()| {
-            let number = seen.max(document::read(&path)?.unwrap_or(0)).saturating_add(1);
-            if let Some(preview) =
-                operation.preview(vec![format!("reserve {number} in '{}'", site.dir)], || Ok(String::new()))?
-            {
-                return Ok(Outcome::Planned(preview));
-            }
-            let mut plan =
-                Plan::new(Receipt::new("number-reserved", format!("reserved {number} in '{}'", site.dir), []));
-            plan.reversible.push(Step::document(&path, Some(&number))?);
-            operation.apply(plan).map(|()| Outcome::Done(Reserved { number, text: format!("{number:0width$}") }))
-        },
-    )
+    Operation::holding(session, &[Claim::path(&path)], |operation| {
+        let number = seen.max(document::read(&path)?.unwrap_or(0)).saturating_add(1);
+        if let Some(preview) =
+            operation.preview(vec![format!("reserve {number} in '{}'", site.dir)], || Ok(String::new()))?
+        {
+            return Ok(Outcome::Planned(preview));
+        }
+        let mut plan = Plan::new(Receipt::new("number-reserved", format!("reserved {number} in '{}'", site.dir), []));
+        plan.reversible.push(Step::document(&path, Some(&number))?);
+        operation.apply(plan).map(|()| Outcome::Done(Reserved { number, text: format!("{number:0width$}") }))
+    })
 }

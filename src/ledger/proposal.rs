@@ -88,7 +88,7 @@ pub fn propose(session: &Session, site: &Site, ledger: &Ledger) -> Result<Propos
     let changes: Vec<Change> = moves(session, &site.dir, ledger, movers)?.into_iter().map(change).collect();
     let date = jiff::Timestamp::now().strftime("%Y-%m-%d").to_string();
     let request = Request {
-        repair_id: repair::free_id(&session.store, &date),
+        repair_id: repair::free_id(&session.store, &date)?,
         ledger_snapshot_revision: ledger.revision(),
         date,
         changes,

@@ -1,6 +1,6 @@
 //! Applying a repair, and taking it back. Both only go forward once they are journaled.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -71,6 +71,12 @@ impl Record {
         store.area(Area::Ledgers).join(id)
     }
 
+    /// `None` also if its worktree is gone.
+    fn read_if_live(path: &Path) -> Result<Option<Self>> {
+        let Some(record) = document::read::<Self>(path)? else { return Ok(None) };
+        Ok(fs::exists(&record.git_dir)?.then_some(record))
+    }
+
     pub fn save(&self, store: &Store) -> Result<Step> {
         Step::document(&Self::path(store, &self.id), Some(self))
     }
@@ -97,65 +103,57 @@ impl Record {
     }
 }
 
-pub(super) fn free_id(store: &Store, date: &str) -> String {
+pub(super) fn free_id(store: &Store, date: &str) -> Result<String> {
+    let taken = fs::names(&store.area(Area::Ledgers))?;
     let mut ids = (1..).map(|serial: u32| format!("nr_{}_{serial:04}", date.replace('-', "")));
-    ids.find(|id| !Record::path(store, id).exists()).unwrap_or_default()
+    Ok(ids.find(|id| taken.binary_search(&id.into()).is_err()).unwrap_or_default())
 }
 
 /// Applies `given`, or else the proposal.
 pub fn repair(session: &Session, site: &Site, given: Option<&Request>, with_commit: bool) -> Result<Outcome<Repaired>> {
     let (repo, store) = (&session.repo, &session.store);
     let claims = [Claim::admin(&repo.location.git_dir), Claim::Entry("ledger repairs".to_owned())];
-    Operation::run(
-        session,
-        &claims,
-        |_| Ok(()),
-        |operation, ()| {
-            if let Some(earlier) =
-                given.map(|it| document::read::<Record>(&Record::path(store, &it.repair_id))).transpose()?.flatten()
-            {
-                let earlier = if session.mode.dry_run { earlier } else { commit::finish(operation, earlier, None)? };
-                return Ok(Outcome::Done(earlier.report(true)));
-            }
-            let ledger = site.read()?;
-            ledger.require_repairable(&site.dir)?;
-            let Some(request) = given.cloned().map_or_else(
-                || Ok::<_, Error>(proposal::propose(session, site, &ledger)?.request),
-                |it| Ok(Some(it)),
-            )?
-            else {
-                return Ok(Outcome::Done(Repaired {
-                    ledger_snapshot_revision: ledger.revision(),
-                    ..Repaired::default()
-                }));
-            };
-            if let Some(command) = repo.command_in_progress()?.filter(|_| with_commit) {
-                return Err(Error::refused(
-                    "operation-in-progress",
-                    format!("--commit cannot be used in the middle of a git {command}"),
-                ));
-            }
-            let (record, writes) = rehearse(operation, site, &ledger, &request, with_commit)?;
-            let actions = record.moves.iter().map(|it| format!("renumber '{}' from {} to {}", it.path, it.from, it.to));
-            if let Some(preview) = operation.preview(actions.collect(), || Ok(ledger.revision()))? {
-                return Ok(Outcome::Planned(preview));
-            }
-            let summary =
-                format!("renumbered {} in '{}', as {}", text::count(record.moves.len(), "item"), site.dir, record.id);
-            let reversal = Reversal::Repair { id: record.id.clone(), git_dir: record.git_dir.to_string() };
-            let receipt = Receipt { reversal: Some(reversal), ..Receipt::new("ledger-repaired", summary, []) };
-            let mut plan = Plan::new(receipt.clone());
-            plan.finishing = writes;
-            plan.finishing.push(record.save(store)?);
-            operation.apply(plan)?;
-            if site.read()?.revision() != record.revision {
-                session
-                    .reporter
-                    .warn("the ledger has been changed while it was repaired", Some(Hint::wt(&["ledger", "check"])));
-            }
-            Ok(Outcome::Done(commit::finish(operation, record, Some(receipt))?.report(false)))
-        },
-    )
+    Operation::holding(session, &claims, |operation| {
+        if let Some(earlier) =
+            given.map(|it| document::read::<Record>(&Record::path(store, &it.repair_id))).transpose()?.flatten()
+        {
+            let earlier = if session.mode.dry_run { earlier } else { commit::finish(operation, earlier, None)? };
+            return Ok(Outcome::Done(earlier.report(true)));
+        }
+        let ledger = site.read()?;
+        ledger.require_repairable(&site.dir)?;
+        let Some(request) = given
+            .cloned()
+            .map_or_else(|| Ok::<_, Error>(proposal::propose(session, site, &ledger)?.request), |it| Ok(Some(it)))?
+        else {
+            return Ok(Outcome::Done(Repaired { ledger_snapshot_revision: ledger.revision(), ..Repaired::default() }));
+        };
+        if let Some(command) = repo.command_in_progress()?.filter(|_| with_commit) {
+            return Err(Error::refused(
+                "operation-in-progress",
+                format!("--commit cannot be used in the middle of a git {command}"),
+            ));
+        }
+        let (record, writes) = rehearse(operation, site, &ledger, &request, with_commit)?;
+        let actions = record.moves.iter().map(|it| format!("renumber '{}' from {} to {}", it.path, it.from, it.to));
+        if let Some(preview) = operation.preview(actions.collect(), || Ok(ledger.revision()))? {
+            return Ok(Outcome::Planned(preview));
+        }
+        let summary =
+            format!("renumbered {} in '{}', as {}", text::count(record.moves.len(), "item"), site.dir, record.id);
+        let reversal = Reversal::Repair { id: record.id.clone(), git_dir: record.git_dir.to_string() };
+        let receipt = Receipt { reversal: Some(reversal), ..Receipt::new("ledger-repaired", summary, []) };
+        let mut plan = Plan::new(receipt.clone());
+        plan.finishing = writes;
+        plan.finishing.push(record.save(store)?);
+        operation.apply(plan)?;
+        if site.read()?.revision() != record.revision {
+            session
+                .reporter
+                .warn("the ledger has been changed while it was repaired", Some(Hint::wt(&["ledger", "check"])));
+        }
+        Ok(Outcome::Done(commit::finish(operation, record, Some(receipt))?.report(false)))
+    })
 }
 
 /// Makes the whole result in memory and validates it. Returns the steps that write it.
@@ -210,8 +208,7 @@ pub fn finish_commits(session: &Session) -> Result<Vec<Settled>> {
         .iter()
         .filter(|name| name.as_encoded_bytes().starts_with(b"nr_") && !name.as_encoded_bytes().contains(&b'.'))
     {
-        let owing =
-            || Ok(document::read::<Record>(&area.join(name))?.filter(|it| it.owes_commit && it.git_dir.exists()));
+        let owing = || Ok(Record::read_if_live(&area.join(name))?.filter(|it| it.owes_commit));
         let Some(record) = owing()? else { continue };
         let actions = vec![format!("commit the repair {}", record.id)];
         settled.push(Settled {
@@ -233,8 +230,8 @@ pub fn finish_commits(session: &Session) -> Result<Vec<Settled>> {
     Ok(settled)
 }
 
-pub fn is_undoable(store: &Store, id: &str) -> bool {
-    document::read::<Record>(&Record::path(store, id)).is_ok_and(|record| record.is_some_and(|it| it.git_dir.exists()))
+pub fn is_undoable(store: &Store, id: &str) -> Result<bool> {
+    Ok(Record::read_if_live(&Record::path(store, id))?.is_some())
 }
 
 /// Gives the items their old numbers, and keeps any other edit. The repair's commit goes too if it is still the latest.
@@ -242,35 +239,29 @@ pub fn undo(session: &Session, id: &str) -> Result<Outcome<()>> {
     let path = Record::path(&session.store, id);
     let record: Record = document::read(&path)?
         .ok_or_else(|| Error::refused("nothing-to-undo", format!("repair {id} has been undone already")))?;
-    Operation::run(
-        session,
-        &[Claim::admin(&record.git_dir)],
-        |_| Ok(()),
-        |operation, ()| {
-            let (mut writes, mut observed) = (Vec::new(), String::new());
-            for Move { item_id, path, from, to } in &record.moves {
-                let file = record.root.join(path);
-                let now =
-                    fs::read_no_follow(&file)?.filter(|_| fs::is_reachable(&record.root, path)).unwrap_or_default();
-                let is_same_item = item::Fields::parse(&now)
-                    .and_then(Result::ok)
-                    .is_some_and(|it| it.id().as_ref() == Some(item_id) && it.number() == Ok(Some(*to)));
-                let changed =
-                    || Error::refused("target-changed", format!("'{path}' is no longer the item that was given {to}"));
-                let (old, _) = item::renumber(&now, from).filter(|_| is_same_item).ok_or_else(changed)?;
-                observed += &revision(&now);
-                writes.push(Step::write(&file, Some(now), Some(old)));
-            }
-            let actions = record.moves.iter().map(|it| format!("renumber '{}' back to {}", it.path, it.from));
-            if let Some(preview) = operation.preview(actions.collect(), || Ok(observed))? {
-                return Ok(Outcome::Planned(preview));
-            }
-            let mut plan =
-                Plan::new(Receipt::new("ledger-repair-undone", format!("took back {id} in '{}'", record.dir), []));
-            commit::add_reversal(operation, &record, &mut plan)?;
-            plan.finishing.extend(writes);
-            plan.finishing.push(Step::remove_file(&path)?);
-            operation.apply(plan).map(Outcome::Done)
-        },
-    )
+    Operation::holding(session, &[Claim::admin(&record.git_dir)], |operation| {
+        let (mut writes, mut observed) = (Vec::new(), String::new());
+        for Move { item_id, path, from, to } in &record.moves {
+            let file = record.root.join(path);
+            let now = fs::read_no_follow(&file)?.filter(|_| fs::is_reachable(&record.root, path)).unwrap_or_default();
+            let is_same_item = item::Fields::parse(&now)
+                .and_then(Result::ok)
+                .is_some_and(|it| it.id().as_ref() == Some(item_id) && it.number() == Ok(Some(*to)));
+            let changed =
+                || Error::refused("target-changed", format!("'{path}' is no longer the item that was given {to}"));
+            let (old, _) = item::renumber(&now, from).filter(|_| is_same_item).ok_or_else(changed)?;
+            observed += &revision(&now);
+            writes.push(Step::write(&file, Some(now), Some(old)));
+        }
+        let actions = record.moves.iter().map(|it| format!("renumber '{}' back to {}", it.path, it.from));
+        if let Some(preview) = operation.preview(actions.collect(), || Ok(observed))? {
+            return Ok(Outcome::Planned(preview));
+        }
+        let mut plan =
+            Plan::new(Receipt::new("ledger-repair-undone", format!("took back {id} in '{}'", record.dir), []));
+        commit::add_reversal(operation, &record, &mut plan)?;
+        plan.finishing.extend(writes);
+        plan.finishing.push(Step::remove_file(&path)?);
+        operation.apply(plan).map(Outcome::Done)
+    })
 }

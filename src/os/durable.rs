@@ -18,8 +18,12 @@ use crate::base::{Context, Result, optional};
 /// Past this many paths, one sync of the whole file system is cheaper than one for each.
 const MOST_SINGLE_SYNCS: usize = 2000;
 
+/// What we may not open is synced with all of its file system.
 pub fn sync(path: &Path) -> Result<()> {
-    optional(File::open(path).and_then(|file| file.sync_all())).map(drop).cannot("sync", path)
+    match optional(File::open(path)) {
+        Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => sync_file_system(fs::parent(path)),
+        opened => opened.and_then(|file| file.iter().try_for_each(File::sync_all)).cannot("sync", path),
+    }
 }
 
 /// Syncs everything on the file system that holds `path`.
@@ -73,6 +77,7 @@ impl Unsynced {
     pub fn tree(&mut self, path: &Path) -> Result<()> {
         match Stat::of(path)?.map(|stat| stat.kind) {
             Some(FileKind::File) => self.file(path),
+            Some(FileKind::Directory) if !fs::is_readable(path) => self.file(path),
             Some(FileKind::Directory) => {
                 self.file(path);
                 fs::names(path)?.iter().try_for_each(|name| self.tree(&path.join(name)))?;

@@ -20,6 +20,16 @@ pub fn exists(path: impl AsRef<Path>) -> Result<bool> {
     Ok(Stat::of(path)?.is_some())
 }
 
+/// Whether `path` is a directory, or a link to one.
+pub fn is_directory(path: impl AsRef<Path>) -> Result<bool> {
+    Ok(optional(fs::metadata(&path)).cannot("examine", path)?.is_some_and(|metadata| metadata.is_dir()))
+}
+
+/// Whether `path` is a regular file, or a link to one.
+pub fn is_file(path: impl AsRef<Path>) -> Result<bool> {
+    Ok(optional(fs::metadata(&path)).cannot("examine", path)?.is_some_and(|metadata| metadata.is_file()))
+}
+
 pub fn read(path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
     optional(fs::read(&path)).cannot("read", path)
 }
@@ -44,6 +54,17 @@ pub fn names(directory: &Path) -> Result<Vec<OsString>> {
         entries.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>().cannot("list", directory)?;
     names.sort();
     Ok(names)
+}
+
+/// The names in a directory that are a `T`.
+pub fn parsed_names<T: std::str::FromStr>(directory: &Path) -> Result<Vec<T>> {
+    Ok(names(directory)?.iter().filter_map(|name| name.to_str()?.parse().ok()).collect())
+}
+
+/// A directory that no other user can look into, and that goes when it is dropped.
+pub fn temporary_directory() -> Result<tempfile::TempDir> {
+    let created = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o700)).tempdir();
+    created.cannot("create a directory in", std::env::temp_dir())
 }
 
 pub fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
@@ -79,7 +100,7 @@ pub fn is_writable(path: &Path) -> bool {
 }
 
 pub fn is_executable(path: &Path) -> bool {
-    path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
+    is_file(path).unwrap_or(false) && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
 }
 
 /// The directory that holds `path`; the root holds itself.

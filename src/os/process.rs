@@ -37,7 +37,7 @@ pub struct Status {
     /// When it started, in units that only compare.
     pub started: u64,
     pub has_exited: bool,
-    pub is_kernel_thread: bool,
+    is_kernel_thread: bool,
 }
 
 impl Status {
@@ -63,8 +63,18 @@ impl Status {
 
     #[cfg(target_os = "linux")]
     pub fn all() -> Vec<Self> {
-        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-        entries.filter_map(|entry| Self::of(entry.file_name().to_str()?.parse().ok()?)).collect()
+        let pids: Vec<u32> = super::fs::parsed_names("/proc".as_ref()).unwrap_or_default();
+        // Most processes are the kernel's threads, which pid 2 can name at once.
+        let children = Self::of(2)
+            .filter(|it| it.is_kernel_thread)
+            .and_then(|_| std::fs::read_to_string("/proc/2/task/2/children").ok());
+        let threads: std::collections::HashSet<u32> =
+            children.iter().flat_map(|list| list.split(' ')).filter_map(|pid| pid.parse().ok()).collect();
+        pids.into_iter()
+            .filter(|pid| !threads.contains(pid))
+            .filter_map(Self::of)
+            .filter(|it| !it.is_kernel_thread)
+            .collect()
     }
 
     #[cfg(not(target_os = "linux"))]

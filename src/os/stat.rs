@@ -25,6 +25,10 @@ impl Time {
         SystemTime::now().into()
     }
 
+    pub fn ago(duration: std::time::Duration) -> Self {
+        Self(Self::now().0.saturating_sub(duration.as_nanos().try_into().unwrap_or(i64::MAX)))
+    }
+
     pub fn seconds(self) -> i64 {
         self.0.div_euclid(Self::SECOND)
     }

@@ -1,10 +1,11 @@
-//! How much of the disk something takes.
+//! How much of the disk something takes, and how much is free.
 
 use std::{collections::HashMap, path::Path};
 
 use rayon::prelude::*;
 
 use super::{Stat, dir::Dir, fs};
+use crate::base::{Context, Result};
 
 /// The blocks of some paths. What cannot be read counts as nothing, so it is a lower bound.
 #[derive(Default)]
@@ -69,4 +70,24 @@ pub fn is_large(path: &Path) -> bool {
         unvisited.extend(names.iter().map(|name| path.join(name)));
     }
     bytes >= LARGE_BYTES || files >= MANY_FILES
+}
+
+/// What is free on a file system. A limit that it does not have, or does not report, is the greatest number.
+pub struct Room {
+    pub bytes: u64,
+    pub inodes: u64,
+    pub block_size: u64,
+    pub is_read_only: bool,
+}
+
+impl Room {
+    pub fn at(path: &Path) -> Result<Self> {
+        let raw = rustix::fs::statvfs(path).cannot("measure the room in", path)?;
+        Ok(Self {
+            bytes: if raw.f_blocks == 0 { u64::MAX } else { raw.f_bavail.saturating_mul(raw.f_frsize) },
+            inodes: if raw.f_files == 0 { u64::MAX } else { raw.f_favail },
+            block_size: raw.f_frsize.max(1),
+            is_read_only: raw.f_flag.contains(rustix::fs::StatVfsMountFlags::RDONLY),
+        })
+    }
 }

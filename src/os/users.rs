@@ -43,7 +43,7 @@ impl fmt::Display for User {
 
 /// Every process that points into `directory`, an absolute path without symlinks.
 pub fn of(directory: &Path) -> Vec<User> {
-    let table: Vec<Status> = Status::all().into_iter().filter(|it| !it.is_kernel_thread && !it.has_exited).collect();
+    let table: Vec<Status> = Status::all().into_iter().filter(|it| !it.has_exited).collect();
     let find = |pid: u32| table.iter().find(|process| process.pid == pid);
     let callers: Vec<&Status> = std::iter::successors(find(std::process::id()), |child| find(child.parent)).collect();
     let is_idle = |process: &Status, how: Use| {
@@ -63,8 +63,8 @@ pub fn of(directory: &Path) -> Vec<User> {
     };
     table
         .iter()
+        .filter(|process| !is_our_child(process) && (stands_inside || process.pid != std::process::id()))
         .filter_map(user)
-        .filter(|user| !is_our_child(&user.process) && (stands_inside || user.process.pid != std::process::id()))
         .collect()
 }
 

@@ -75,31 +75,26 @@ pub fn revoke(session: &Session) -> Result<Outcome<Trusted>> {
 
 fn record(session: &Session, new: Option<Approval>) -> Result<Outcome<Trusted>> {
     let claim = Claim::path(&path(&session.store));
-    Operation::run(
-        session,
-        &[claim],
-        |_| Ok(()),
-        |operation, ()| {
-            let old = approved(&session.store).ok().flatten();
-            let trusted = Trusted {
-                digest: new.as_ref().map(|it| it.digest.to_string()),
-                changes: changes(old.as_ref(), new.as_ref()),
-            };
-            let actions = trusted.changes.iter().map(|change| format!("approve: {change}")).collect();
-            if let Some(preview) = operation.preview(actions, || Ok(format!("{:?}", trusted.digest)))? {
-                return Ok(Outcome::Planned(preview));
-            }
-            if old.map(|it| it.digest) != new.as_ref().map(|it| it.digest) {
-                let mut plan = Plan::new(match &trusted.digest {
-                    Some(digest) => Receipt::new("trusted", format!("trusted {FILE} with digest {digest}"), []),
-                    None => Receipt::new("distrusted", format!("revoked trust in {FILE}"), []),
-                });
-                plan.reversible.push(Step::document(&path(&session.store), new.as_ref())?);
-                operation.apply(plan)?;
-            }
-            Ok(Outcome::Done(trusted))
-        },
-    )
+    Operation::holding(session, &[claim], |operation| {
+        let old = approved(&session.store).ok().flatten();
+        let trusted = Trusted {
+            digest: new.as_ref().map(|it| it.digest.to_string()),
+            changes: changes(old.as_ref(), new.as_ref()),
+        };
+        let actions = trusted.changes.iter().map(|change| format!("approve: {change}")).collect();
+        if let Some(preview) = operation.preview(actions, || Ok(format!("{:?}", trusted.digest)))? {
+            return Ok(Outcome::Planned(preview));
+        }
+        if old.map(|it| it.digest) != new.as_ref().map(|it| it.digest) {
+            let mut plan = Plan::new(match &trusted.digest {
+                Some(digest) => Receipt::new("trusted", format!("trusted {FILE} with digest {digest}"), []),
+                None => Receipt::new("distrusted", format!("revoked trust in {FILE}"), []),
+            });
+            plan.reversible.push(Step::document(&path(&session.store), new.as_ref())?);
+            operation.apply(plan)?;
+        }
+        Ok(Outcome::Done(trusted))
+    })
 }
 
 /// In a shared repository, each user approves for themselves.

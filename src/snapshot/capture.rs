@@ -117,7 +117,8 @@ impl Capture<'_, '_> {
         match bytes {
             Bytes::Blob(_) => home == Home::Objects,
             Bytes::Stored(digest) => {
-                home == Home::FileStore && self.store.is_none_or(|(store, _)| store.file_path(digest).is_file())
+                home == Home::FileStore
+                    && self.store.is_none_or(|(store, _)| fs::is_file(store.file_path(digest)).unwrap_or(false))
             }
             Bytes::CheckedOut => false,
         }

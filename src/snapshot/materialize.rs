@@ -27,7 +27,7 @@ impl Snapshot {
         // Saved attribute files are always written, and first, so that the rest is converted as it was then.
         for saved in self.files.iter().filter(|it| wanted(it.path.as_bytes()) || it.path.name() == b".gitattributes") {
             interrupt::check()?;
-            saved.write(repo, store, checkout.root)?;
+            saved.write(repo, store, &checkout.root.join(&saved.path))?;
         }
         let is_written = |&at: &usize| wanted(index.path_at(at)) && self.is_checked_out(index, at);
         let positions: Vec<usize> = (0..index.entries().len()).filter(is_written).collect();
@@ -86,29 +86,26 @@ impl Content {
 }
 
 impl Saved {
-    /// Creates it below `root`, verified against its digest. It gets the current time, so that builds notice.
-    pub fn write(&self, repo: &Repo, store: &Store, root: &Path) -> Result<()> {
-        let path = root.join(&self.path);
+    /// Creates it at `path`, verified against its digest. It gets the current time, so that builds notice.
+    pub fn write(&self, repo: &Repo, store: &Store, path: &Path) -> Result<()> {
         if matches!(self.content, Content::Absent | Content::File { bytes: Bytes::CheckedOut, .. }) {
             return Ok(());
         }
-        fs::create_directories(fs::parent(&path))?;
+        fs::create_directories(fs::parent(path))?;
         match self.content {
-            Content::Symlink { ref target } => std::os::unix::fs::symlink(target, &path).cannot("create", &path),
+            Content::Symlink { ref target } => std::os::unix::fs::symlink(target, path).cannot("create", path),
             Content::File { bytes: Bytes::Stored(digest), .. } => {
-                store.copy_file_out(digest, &path)?;
-                File::open(&path)
-                    .and_then(|file| file.set_modified(std::time::SystemTime::now()))
-                    .cannot("write", &path)
+                store.copy_file_out(digest, path)?;
+                File::open(path).and_then(|file| file.set_modified(std::time::SystemTime::now())).cannot("write", path)
             }
             Content::File { bytes: Bytes::Blob(id), .. } => {
-                repo.with_blob(id, |bytes| File::create_new(&path)?.write_all(bytes))?.cannot("write", &path)?;
-                if ObjectId::of_file(repo.hash_kind(), &path, &Stat::required(&path)?)? != id {
+                repo.with_blob(id, |bytes| File::create_new(path)?.write_all(bytes))?.cannot("write", path)?;
+                if ObjectId::of_file(repo.hash_kind(), path, &Stat::required(path)?)? != id {
                     return Err(Error::damaged(self.path.as_ref(), format!("its saved blob {id} has other content")));
                 }
                 Ok(())
             }
-            _ => fs::create_directories(&path),
+            _ => fs::create_directories(path),
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::{
         Head, ObjectId, Repo,
         index::{Change, Index},
     },
-    os::{FileKind, Stamp, Stat, Time, copy},
+    os::{FileKind, Stamp, Stat, Time, copy, fs},
     store::Store,
     workdir::LineEnds,
 };
@@ -96,7 +96,7 @@ impl Snapshot {
                         && (is_untouched || ObjectId::of_file(repo.hash_kind(), path, stat)? == id)
                 }
                 Bytes::Stored(digest) => {
-                    store.file_path(digest).is_file() && (is_untouched || copy::digest(path)? == digest)
+                    fs::is_file(store.file_path(digest))? && (is_untouched || copy::digest(path)? == digest)
                 }
                 Bytes::CheckedOut => is_untouched,
             },

@@ -32,7 +32,7 @@ impl Store {
             to = candidate;
         }
         let mut unsynced = Unsynced::default();
-        unsynced.create_directories(fs::parent(&to))?;
+        self.create_directories(fs::parent(&to), &mut unsynced)?;
         let is_copied = match fs::rename_new(from, &to) {
             Err(error) if matches!(error.kind(), ErrorKind::CrossesDevices | ErrorKind::PermissionDenied) => {
                 copy::verified_tree(from, &to).map(|()| true)?

@@ -27,7 +27,11 @@ use uuid::Uuid;
 use crate::{
     base::{Context, Error, Result},
     git::Location,
-    os::{FileKind, Stat, durable, fs},
+    os::{
+        FileKind, Stat,
+        durable::{self, Unsynced},
+        fs,
+    },
 };
 
 /// The directories of the store.
@@ -116,7 +120,7 @@ impl Store {
     }
 
     pub fn create(&self) -> Result<()> {
-        if self.exists()? && Area::ALL.iter().all(|&area| self.area(area).is_dir()) {
+        if self.exists()? && Area::ALL.iter().all(|&area| fs::is_directory(self.area(area)).unwrap_or(false)) {
             self.fill_reserve();
             return Ok(());
         }
@@ -161,6 +165,16 @@ impl Store {
     pub fn create_directory(&self, path: &Path) -> Result<()> {
         fs::create_directories(path)?;
         self.share(path)
+    }
+
+    /// Creates a directory and those above it, each with the permissions of the store's own.
+    pub fn create_directories(&self, path: &Path, unsynced: &mut Unsynced) -> Result<()> {
+        if fs::exists(path)? {
+            return Ok(());
+        }
+        self.create_directories(fs::parent(path), unsynced)?;
+        unsynced.name(path);
+        self.create_directory(path)
     }
 
     /// Opens a file for reading and appending, and creates it if need be.

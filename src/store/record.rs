@@ -177,8 +177,7 @@ impl Store {
 
     /// Every live allocation. A damaged record is an error of that allocation alone.
     pub fn records(&self) -> Result<Vec<(Uuid, Result<Record>)>> {
-        let names = fs::names(&self.area(Area::Records))?;
-        let ids = names.iter().filter_map(|name| name.to_str()?.parse().ok());
+        let ids = fs::parsed_names(&self.area(Area::Records))?.into_iter();
         Ok(ids.filter_map(|id| Some((id, self.record(id).transpose()?))).collect())
     }
 }

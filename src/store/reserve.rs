@@ -5,7 +5,10 @@ use std::fs::File;
 use fs4::FileExt;
 
 use super::Store;
-use crate::{base::Result, os::remove};
+use crate::{
+    base::Result,
+    os::{fs, remove, usage::Room},
+};
 
 const BYTES: u64 = 1 << 20;
 const INODES: u64 = 16;
@@ -14,7 +17,7 @@ impl Store {
     /// It is a precaution, so nothing fails for want of it.
     pub(super) fn fill_reserve(&self) {
         let reserve = self.root.join("reserve");
-        if !reserve.exists() && self.has_room_for(4) && self.create_directory(&reserve).is_ok() {
+        if !fs::exists(&reserve).unwrap_or(true) && self.has_room_for(4) && self.create_directory(&reserve).is_ok() {
             let files = (0..INODES).map(|number| File::create_new(reserve.join(number.to_string())));
             let _ = files.flatten().last().map(|file| file.allocate(BYTES));
         }
@@ -26,9 +29,6 @@ impl Store {
     }
 
     fn has_room_for(&self, reserves: u64) -> bool {
-        rustix::fs::statvfs(&self.root).is_ok_and(|room| {
-            room.f_bavail.saturating_mul(room.f_frsize) >= reserves * BYTES
-                && (room.f_files == 0 || room.f_favail >= reserves * INODES)
-        })
+        Room::at(&self.root).is_ok_and(|room| room.bytes >= reserves * BYTES && room.inodes >= reserves * INODES)
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     base::{Blocker, Error, Result, ShortId, text},
     checkpoint::{Checkpoint, Class, Timeline},
     journal::{Claim, Operation, Outcome, Plan, Session, Step},
-    os::{Stat, Time},
+    os::{Stat, Time, fs},
     store::log::Receipt,
     workdir::{Depth, Scan},
 };
@@ -25,10 +25,7 @@ pub fn choose(session: &Session, idle: Option<Duration>, merged: bool) -> Result
     let mut chosen = Vec::new();
     for worktree in Worktree::all(session)?.iter().filter(|it| it.require_present().is_ok()) {
         let Some(record) = &worktree.record else { continue };
-        let is_idle = |idle: Duration| {
-            last_activity(session, worktree)
-                .map(|last| last.plus_seconds(idle.as_secs().min(1 << 32) as i64) <= Time::now())
-        };
+        let is_idle = |idle: Duration| last_activity(session, worktree).map(|last| last <= Time::ago(idle));
         if session.may_act_for(&record.owner)?
             && (!merged || inspect::is_merged(session, worktree)?)
             && idle.map_or(Ok(true), is_idle)?
@@ -109,54 +106,49 @@ pub enum Consent {
 pub fn delete(session: &Session, ids: &[ShortId], consent: Consent) -> Result<Outcome<Vec<Listed>>> {
     session.make_room()?;
     let claims: Vec<Claim> = ids.iter().map(|id| Claim::Entry(id.to_string())).collect();
-    let outcome = Operation::run(
-        session,
-        &claims,
-        |_| Ok(()),
-        |operation, ()| {
-            // What their leftovers still hold is theirs, and must be known before anyone agrees.
-            ids.iter()
-                .filter(|_| !session.mode.dry_run)
-                .try_for_each(|id| purge::settle(&session.repo, &session.store, id))?;
-            let mut doomed = describe(session, ids, false)?;
-            doomed.retain(|listed| consent != Consent::Expiry || listed.unique.is_empty());
-            let losses: Vec<String> = doomed
-                .iter()
-                .flat_map(|it| it.unique.iter().map(move |work| format!("{} of '{}' holds {work}", it.id, it.name)))
-                .collect();
-            let actions = doomed
-                .iter()
-                .map(|it| format!("delete archive entry {} of '{}'", it.id, it.name))
-                .chain(losses.iter().map(|loss| format!("destroy work: {loss}")));
-            if let Some(preview) = operation.preview(actions.collect(), || Ok(String::new()))? {
-                return Ok(Outcome::Planned(preview));
-            }
-            let what = text::count(doomed.len(), "archive entry");
-            if consent == Consent::Ask
-                && !doomed.is_empty()
-                && !session.reporter.confirm(&losses, &format!("Delete {what} for good?"))
-            {
-                let blockers = losses.into_iter().map(|loss| Blocker::new("unique-work", loss)).collect();
-                return Err(Error::refused("needs-consent", format!("deleting {what} cannot be undone"))
-                    .blockers(blockers)
-                    .hint(session.again_with(&["--yes"])));
-            }
-            let summary = format!("deleted archive entry {}", text::some_of(doomed.iter().map(|it| &it.id)));
-            let mut plan = Plan::new(Receipt::new(
-                if consent == Consent::Expiry { "expired" } else { "deleted" },
-                summary,
-                doomed.iter().map(|it| it.name.clone()),
-            ));
-            for Listed { id, .. } in &doomed {
-                purge::finish(&session.repo, &session.store, id)?;
-                add_deletion(operation, id, &mut plan)?;
-            }
-            if !doomed.is_empty() {
-                operation.apply(plan)?;
-            }
-            Ok(Outcome::Done(doomed))
-        },
-    )?;
+    let outcome = Operation::holding(session, &claims, |operation| {
+        // What their leftovers still hold is theirs, and must be known before anyone agrees.
+        ids.iter()
+            .filter(|_| !session.mode.dry_run)
+            .try_for_each(|id| purge::settle(&session.repo, &session.store, id))?;
+        let mut doomed = describe(session, ids, false)?;
+        doomed.retain(|listed| consent != Consent::Expiry || listed.unique.is_empty());
+        let losses: Vec<String> = doomed
+            .iter()
+            .flat_map(|it| it.unique.iter().map(move |work| format!("{} of '{}' holds {work}", it.id, it.name)))
+            .collect();
+        let actions = doomed
+            .iter()
+            .map(|it| format!("delete archive entry {} of '{}'", it.id, it.name))
+            .chain(losses.iter().map(|loss| format!("destroy work: {loss}")));
+        if let Some(preview) = operation.preview(actions.collect(), || Ok(String::new()))? {
+            return Ok(Outcome::Planned(preview));
+        }
+        let what = text::count(doomed.len(), "archive entry");
+        if consent == Consent::Ask
+            && !doomed.is_empty()
+            && !session.reporter.confirm(&losses, &format!("Delete {what} for good?"))
+        {
+            let blockers = losses.into_iter().map(|loss| Blocker::new("unique-work", loss)).collect();
+            return Err(Error::refused("needs-consent", format!("deleting {what} cannot be undone"))
+                .blockers(blockers)
+                .hint(session.again_with(&["--yes"])));
+        }
+        let summary = format!("deleted archive entry {}", text::some_of(doomed.iter().map(|it| &it.id)));
+        let mut plan = Plan::new(Receipt::new(
+            if consent == Consent::Expiry { "expired" } else { "deleted" },
+            summary,
+            doomed.iter().map(|it| it.name.clone()),
+        ));
+        for Listed { id, .. } in &doomed {
+            purge::finish(&session.repo, &session.store, id)?;
+            add_deletion(operation, id, &mut plan)?;
+        }
+        if !doomed.is_empty() {
+            operation.apply(plan)?;
+        }
+        Ok(Outcome::Done(doomed))
+    })?;
     if session.has_committed() && consent != Consent::Expiry {
         file_store::compact_or_warn(session);
     }
@@ -165,7 +157,9 @@ pub fn delete(session: &Session, ids: &[ShortId], consent: Consent) -> Result<Ou
 
 fn add_deletion(operation: &Operation, id: &ShortId, plan: &mut Plan) -> Result<()> {
     let (session, scratch) = (operation.session, operation.scratch()?);
-    if let Some(timeline) = timeline(session, id).ok().flatten().filter(|timeline| timeline.directory().exists()) {
+    if let Ok(Some(timeline)) = timeline(session, id)
+        && fs::exists(timeline.directory())?
+    {
         plan.reversible.push(Step::moving(timeline.directory(), &scratch.join(timeline.id.as_str()))?);
         plan.finishing.extend(timeline.ids()?.iter().map(|id| Step::Forget { name: Checkpoint::keeping_ref(id) }));
     }

@@ -11,10 +11,10 @@ use crate::{
         Worktree,
         lease::{self, Writer},
     },
-    archive::{Entry, Leftover, Moved, Swept, purge},
+    archive::{Entry, Leftover, Swept, purge},
     base::{Blocker, Error, Kind, RelPath, Result, ShortId, text},
     journal::{Claims, Operation, Outcome, Plan, Session, Step, hidden_beside},
-    os::{copy, fs, mounts::Mounts, usage::Usage, users},
+    os::{fs, mounts::Mounts, usage::Usage, users},
     settings,
     store::{
         Area,
@@ -62,11 +62,7 @@ struct Job {
 
 pub fn clean(session: &Session, request: &Request) -> Result<Outcome<Cleanings>> {
     session.make_room()?;
-    let selectors: Vec<Option<&str>> = if request.selectors.is_empty() {
-        vec![None]
-    } else {
-        request.selectors.iter().map(|it| Some(&**it)).collect()
-    };
+    let selectors = Worktree::selectors(&request.selectors);
     let select = |claims: &mut Claims| {
         let mut worktrees = if request.all {
             Worktree::all(session)?
@@ -75,7 +71,7 @@ pub fn clean(session: &Session, request: &Request) -> Result<Outcome<Cleanings>>
         };
         worktrees.sort_by(|a, b| a.path.cmp(&b.path));
         worktrees.dedup_by(|a, b| a.path == b.path);
-        worktrees.iter().flat_map(Worktree::claims).for_each(|claim| claims.take(claim));
+        claims.extend(worktrees.iter().flat_map(Worktree::claims));
         Ok(worktrees)
     };
     let outcome = Operation::run(session, &[], select, |operation, worktrees| {
@@ -226,15 +222,11 @@ impl Job {
         let mut doomed: Vec<(&RelPath, bool)> =
             self.classes.rebuildable.iter().map(|(found, _)| (&found.path, false)).collect();
         let mut moves = Vec::new();
-        for (number, Found { path, .. }) in self.precious().enumerate() {
-            if mounts.can_rename(&root.join(path), &staged)? {
-                moves.push(Step::moving(&root.join(path), &Entry::moved_path(&home, number))?);
-            } else {
-                fs::create_directories(fs::parent(&Entry::moved_path(&staged, number)))?;
-                copy::verified_tree(&root.join(path), &Entry::moved_path(&staged, number))?;
-                doomed.push((path, true));
+        for Found { path, .. } in self.precious() {
+            match entry.take_whole(path, &staged, &home, &mounts)? {
+                Some(step) => moves.push(step),
+                None => doomed.push((path, true)),
             }
-            entry.moved.push(Moved { path: path.clone() });
         }
         operation.stage_directory(&staged, Entry::DOCUMENT, &entry)?;
         plan.reversible.push(Step::moving(&staged, &home)?);

@@ -51,12 +51,13 @@ struct Collector<'a> {
     /// Whether to only say what would be done.
     is_rehearsal: bool,
     report: Report,
+    /// What was left because something failed, and not for a reason.
+    failures: Vec<Error>,
 }
 
 pub fn gc(session: &Session, expiry: Duration) -> Result<Outcome<Report>> {
     if session.mode.dry_run || session.mode.expect.is_some() {
-        let Report { done, left, .. } =
-            Collector { session, expiry, is_rehearsal: true, report: Report::default() }.run()?;
+        let Report { done, left, .. } = Collector::new(session, expiry, true).run()?;
         let actions = done
             .into_iter()
             .map(|item| item.message)
@@ -67,10 +68,14 @@ pub fn gc(session: &Session, expiry: Duration) -> Result<Outcome<Report>> {
         session.forget_expectations();
     }
     session.make_room()?;
-    Collector { session, expiry, is_rehearsal: false, report: Report::default() }.run().map(Outcome::Done)
+    Collector::new(session, expiry, false).run().map(Outcome::Done)
 }
 
-impl Collector<'_> {
+impl<'a> Collector<'a> {
+    fn new(session: &'a Session<'a>, expiry: Duration, is_rehearsal: bool) -> Self {
+        Self { session, expiry, is_rehearsal, report: Report::default(), failures: Vec::new() }
+    }
+
     fn run(mut self) -> Result<Report> {
         pool::finish_abandoned(self.session)?;
         for worktree in Worktree::all(self.session)?.iter().filter(|it| it.record.is_some() || it.damage.is_some()) {
@@ -78,7 +83,7 @@ impl Collector<'_> {
                 self.leave("worktree", &worktree.name, error)?;
             }
         }
-        type Part<'a> = fn(&mut Collector<'a>) -> Result<()>;
+        type Part<'c> = fn(&mut Collector<'c>) -> Result<()>;
         let parts: [(_, Part); 5] = [
             ("branch", Self::branches),
             ("pool", Self::pool),
@@ -89,7 +94,9 @@ impl Collector<'_> {
         for (kind, part) in parts {
             part(&mut self).or_else(|error| self.leave(kind, kind, error))?;
         }
-        Ok(self.report)
+        let Some(first) = self.failures.first() else { return Ok(self.report) };
+        let error = Error::new(first.kind, first.code, "gc did the rest, but failed at this");
+        Err(error.blockers(self.failures.into_iter().map(Into::into).collect()))
     }
 
     fn act<T>(
@@ -110,8 +117,11 @@ impl Collector<'_> {
         if why.kind == Kind::Interrupted {
             return Err(why);
         }
-        let reason = why.blockers.first().map_or(why.message.clone(), |blocker| blocker.message.clone());
-        self.report.left.push(Item { kind, subject: subject.to_owned(), message: format!("'{subject}': {reason}") });
+        let message = format!("'{subject}': {}", why.reason());
+        if !self.is_rehearsal && (why.kind == Kind::Unfinished || ["io", "git"].contains(&why.code)) {
+            self.failures.push(Error { message: message.clone(), ..why });
+        }
+        self.report.left.push(Item { kind, subject: subject.to_owned(), message });
         Ok(())
     }
 
@@ -183,36 +193,27 @@ impl Collector<'_> {
                 continue;
             }
             self.act("branch", left.name.as_str(), format!("delete the merged branch '{}'", left.name), || {
-                Operation::run(
-                    session,
-                    &[Claim::branch(&left.name)],
-                    |_| Ok(()),
-                    |operation, ()| {
-                        let mut plan = Plan::new(Receipt::new(
-                            "branch-retired",
-                            format!("deleted the merged branch '{}', at {}", left.name, left.tip),
-                            [],
-                        ));
-                        plan.finishing.push(Step::RetireBranch { branch: left.name.clone(), tip: left.tip });
-                        operation.apply(plan)
-                    },
-                )
+                Operation::holding(session, &[Claim::branch(&left.name)], |operation| {
+                    let mut plan = Plan::new(Receipt::new(
+                        "branch-retired",
+                        format!("deleted the merged branch '{}', at {}", left.name, left.tip),
+                        [],
+                    ));
+                    plan.finishing.push(Step::RetireBranch { branch: left.name.clone(), tip: left.tip });
+                    operation.apply(plan)
+                })
             })?;
         }
         Ok(())
     }
 
     fn has_expired(&self, time: Time) -> bool {
-        time.plus_seconds(self.expiry.as_secs().min(1 << 32) as i64) <= Time::now()
+        time <= Time::ago(self.expiry)
     }
 
     fn pool(&mut self) -> Result<()> {
         let Session { repo, store, .. } = self.session;
-        let keep = purge::Keep {
-            spares: settings::spares(repo)?,
-            slots: true,
-            since: Time::now().plus_seconds(-(self.expiry.as_secs().min(1 << 32) as i64)),
-        };
+        let keep = purge::Keep { spares: settings::spares(repo)?, slots: true, since: Time::ago(self.expiry) };
         let doomed: Vec<(Leftover, u64)> = keep
             .surplus(store)?
             .into_iter()
@@ -220,10 +221,13 @@ impl Collector<'_> {
             .map(|(size, it)| (it, size))
             .collect();
         for problem in if self.is_rehearsal { Vec::new() } else { purge::all(repo, store, keep, true)? } {
-            self.leave("pool", "leftover", problem)?;
+            // It can wait, and may be another user's to delete.
+            self.leave("pool", "leftover", Error::refused("leftover", problem.message))?;
         }
-        for (leftover, size) in
-            doomed.iter().filter(|(it, _)| self.is_rehearsal || !it.directory.exists()).collect::<Vec<_>>()
+        for (leftover, size) in doomed
+            .iter()
+            .filter(|(it, _)| self.is_rehearsal || !fs::exists(&it.directory).unwrap_or(true))
+            .collect::<Vec<_>>()
         {
             let what = if leftover.is_reusable() { "the idle checkout" } else { "what was set aside at" };
             self.report.freed += size;

@@ -11,7 +11,7 @@ use super::{
     survey,
 };
 use crate::{
-    base::{Context, Error, Result},
+    base::{Error, Result},
     git::{
         ObjectId, Repo,
         blobs::{Packs, Reader},
@@ -132,8 +132,7 @@ impl Comparison<'_> {
     }
 
     fn ask_checkout(&self, suspects: &[Suspect], batch: &[usize], verdicts: &mut [Verdict]) -> Result<()> {
-        let scratch = tempfile::tempdir().cannot("create a directory in", std::env::temp_dir())?;
-        fs::set_permissions(scratch.path(), 0o700)?;
+        let scratch = fs::temporary_directory()?;
         let path = |at: usize| self.index.path_at(suspects[at].position);
         // A file that git cannot give back is one to save, so a failing filter is no error here.
         let _ = checkout::export(&self.repo.location, batch.iter().map(|&at| path(at)), scratch.path());

@@ -10,7 +10,7 @@ use gix_attributes::{
 use gix_glob::pattern::Case;
 use serde::{Deserialize, Serialize};
 
-use super::ignore::case_of;
+use super::ignore::{case_of, read_outside};
 use crate::{
     base::{Context, Digest, RelPath, Result},
     git::{
@@ -170,12 +170,13 @@ fn sources<'a>(
     index: &Index,
     others: impl Iterator<Item = &'a RelPath>,
 ) -> Result<Vec<(RelPath, Vec<u8>)>> {
-    let outside = |file: PathBuf| Some((RelPath::default(), fs::read(file).ok()??));
+    let outside = |text| (RelPath::default(), text);
     let prefix = std::env::var_os("GIT_EXEC_PATH").map(|it| Path::new(&it).join("../../etc/gitattributes"));
     let system = [Some(PathBuf::from("/etc/gitattributes")), prefix].into_iter().flatten();
     let system = system.filter(|_| std::env::var_os("GIT_ATTR_NOSYSTEM").is_none());
     let personal = repo.config()?.user_file("core.attributesfile", "attributes").map(|file| root.join(file));
-    let mut sources: Vec<_> = system.chain(personal).filter_map(outside).collect();
+    let texts = system.chain(personal).filter_map(|file| read_outside(file).transpose());
+    let mut sources = texts.map(|text| text.map(outside)).collect::<Result<Vec<_>>>()?;
 
     let tracked = index.entries().iter().map(|entry| index.path(entry));
     let is_attributes = |path: &&[u8]| *path == b".gitattributes" || path.ends_with(b"/.gitattributes");
@@ -194,6 +195,6 @@ fn sources<'a>(
         };
         sources.extend(text.map(|text| (file, text)));
     }
-    sources.extend(outside(repo.location.common_dir.join("info/attributes")));
+    sources.extend(fs::read(repo.location.common_dir.join("info/attributes"))?.map(outside));
     Ok(sources)
 }

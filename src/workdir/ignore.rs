@@ -67,9 +67,10 @@ impl Rules {
         let case = case_of(location)?;
         let personal = location.config()?.user_file("core.excludesfile", "ignore").map(|file| root.join(file));
         let mut weaker = None;
-        for file in personal.into_iter().chain([location.common_dir.join("info/exclude")]) {
-            // Like git, go on without a file that cannot be read. That can only make more count as work.
-            let patterns = Patterns::parse(&fs::read(file).ok().flatten().unwrap_or_default(), case)?;
+        for text in
+            [personal.map(read_outside).transpose()?.flatten(), fs::read(location.common_dir.join("info/exclude"))?]
+        {
+            let patterns = Patterns::parse(&text.unwrap_or_default(), case)?;
             weaker = Some(Arc::new(Self { patterns, offset: 0, weaker, ignores_all: false }));
         }
         let patterns = Patterns::parse(&read(&RelPath::new(FILE))?.unwrap_or_default(), case)?;
@@ -108,6 +109,11 @@ impl Rules {
         let verdict = |rules: &Self| rules.patterns.verdict(&path.as_bytes()[rules.offset..], is_directory);
         self.ignores_all || chain.find_map(verdict).unwrap_or(false)
     }
+}
+
+/// A file of rules from outside the repository. Under `sudo` or in a container, the home directory may be closed.
+pub(super) fn read_outside(file: std::path::PathBuf) -> Result<Option<Vec<u8>>> {
+    if fs::is_file(&file).unwrap_or(false) { fs::read(file) } else { Ok(None) }
 }
 
 /// git does not follow a `.gitignore` that is a symlink.

@@ -35,7 +35,7 @@ pub fn split_by_ignored(
     root: &Path,
     mut paths: Vec<RelPath>,
 ) -> Result<(Vec<RelPath>, Vec<RelPath>)> {
-    paths.retain(|path| fs::is_reachable(root, path) && root.join(path).symlink_metadata().is_err());
+    paths.retain(|path| fs::is_reachable(root, path) && !fs::exists(root.join(path)).unwrap_or(false));
     // An ignore file that is among the copies counts already.
     let read = |file: &RelPath| read_file(if paths.contains(file) { from } else { root }, file);
     let rules = Rules::for_parents_of(location, root, &read, paths.iter())?;
@@ -50,7 +50,7 @@ pub fn copy<'a>(from: &Path, to: &Path, paths: &'a [RelPath]) -> Result<Vec<&'a 
             return Ok(None);
         }
         let (source, target) = (from.join(path), to.join(path));
-        let Some(stat) = Stat::of(&source)?.filter(|_| !target.is_symlink() && !target.exists()) else {
+        let (Some(stat), None) = (Stat::of(&source)?, Stat::of(&target)?) else {
             return Ok(None);
         };
         fs::create_directories(fs::parent(&target))?;

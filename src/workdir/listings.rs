@@ -68,11 +68,13 @@ impl Listings {
 
     pub fn write(&self, holder: &Path) -> Result<()> {
         // Below this size, listing is cheaper than one more file.
-        const FEWEST_DIRECTORIES: usize = 200;
+        const FEWEST_DIRECTORIES: usize = 40;
         if self.0.len() < FEWEST_DIRECTORIES {
             return Ok(());
         }
-        fs::write(holder.join(Self::FILE), self.0.iter().flat_map(|key| key.to_le_bytes()).collect::<Vec<u8>>())
+        let (path, bytes): (_, Vec<u8>) =
+            (holder.join(Self::FILE), self.0.iter().flat_map(|key| key.to_le_bytes()).collect());
+        if fs::read(&path)?.as_ref() == Some(&bytes) { Ok(()) } else { fs::write(path, bytes) }
     }
 }
 

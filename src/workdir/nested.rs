@@ -8,23 +8,30 @@ use super::rebuildable::is_repository;
 use crate::{
     base::{Context, RelPath, Result, optional},
     git::worktrees::git_dir_named_in,
-    os::{FileKind, dir::Dir, fs},
+    os::{FileKind, Stat, dir::Dir, fs},
 };
 
 /// The outermost repositories at and below `path`. Only directories are read.
 pub fn repositories(root: &Path, path: &RelPath) -> Result<Vec<RelPath>> {
+    search(root, path).into_iter().collect()
+}
+
+/// The same, with an error in the place of each directory that cannot be listed.
+pub fn search(root: &Path, path: &RelPath) -> Vec<Result<RelPath>> {
     let directory = path.below(root);
-    if directory.is_symlink() {
-        return Ok(Vec::new());
-    }
-    let children = optional(Dir::open(&directory).and_then(|open| open.kinds())).cannot("list", &directory)?;
-    let mut children = children.unwrap_or_default();
+    let list = || match Stat::of(&directory)?.filter(Stat::is_directory) {
+        Some(_) => optional(Dir::open(&directory).and_then(|open| open.kinds())).cannot("list", &directory),
+        None => Ok(None),
+    };
+    let mut children = match list() {
+        Ok(children) => children.unwrap_or_default(),
+        Err(error) => return vec![Err(error)],
+    };
     if is_repository(children.iter().map(|(name, _)| &name[..])) {
-        return Ok(vec![path.clone()]);
+        return vec![Ok(path.clone())];
     }
     children.retain(|(_, kind)| *kind == FileKind::Directory);
-    let below = children.into_par_iter().map(|(name, _)| repositories(root, &path.join(name)));
-    Ok(below.collect::<Result<Vec<_>>>()?.concat())
+    children.into_par_iter().flat_map(|(name, _)| search(root, &path.join(name))).collect()
 }
 
 /// The admin directory of `directory`, if that is a linked worktree.

@@ -39,9 +39,10 @@ impl Untracked {
         // Like git, take from the index the ignore files that a sparse checkout leaves out.
         let left_out =
             index.entries().iter().filter(|it| it.skips_worktree() && index.path(it).ends_with(b".gitignore"));
-        let left_out: HashMap<&[u8], Vec<u8>> =
-            left_out.filter_map(|it| Some((index.path(it), repo.blob(it.object()).ok()?))).collect();
-        let read: Read = &|file| Ok(read_file(root, file)?.or_else(|| left_out.get(file.as_bytes()).cloned()));
+        let left_out: HashMap<&[u8], Result<Vec<u8>>> =
+            left_out.map(|it| (index.path(it), repo.blob(it.object()))).collect();
+        let read: Read =
+            &|file| read_file(root, file)?.map(Ok).or_else(|| left_out.get(file.as_bytes()).cloned()).transpose();
         let rules = Rules::for_parents_of(&repo.location, root, read, extras.iter().map(|it| &it.path))?;
         let parts = extras.into_par_iter().map(|extra| Self::of(root, read, &rules[&extra.path.parent()], extra));
         let mut all = parts.try_reduce(Self::default, Self::merge)?;

@@ -54,6 +54,8 @@ cases!(prints_a_plan_that_the_real_run_follows {
     a_warm_acquire(|_| (), "acquire --warm --authority schema task");
     an_adoption(|repo| drop(repo.add_unmanaged("task")), "adopt ../task");
     a_change(clean_task, "set task --label role=review");
+    an_installation(|_| (), "setup");
+    an_installation_of_hooks(|_| (), "hook install");
     a_park(clean_task, "park task");
     a_resume(|repo| drop(repo.sh("git wt acquire task; git wt park task")), "resume task");
     a_handoff(clean_task, "handoff task");

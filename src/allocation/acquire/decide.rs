@@ -50,7 +50,7 @@ pub fn decide(
     let others = Others::than(name.as_str(), &worktrees);
     let record = namesake.and_then(|it| it.record.as_ref());
     if let Some((worktree, record)) = namesake.zip(record).filter(|(it, _)| it.registration.is_some()) {
-        worktree.claims().for_each(|claim| claims.take(claim));
+        claims.extend(worktree.claims());
         check_repeat(session, request, worktree, record, base, path.as_deref())?;
         others.authority(record.authority.as_ref().filter(|_| record.state == State::Parked), claims)?;
         return Ok(Decision::Resume(worktree.clone().into(), record.clone().into()));

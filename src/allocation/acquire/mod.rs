@@ -227,9 +227,10 @@ fn create(operation: &mut Operation, request: &Request, creation: Creation) -> R
 
 fn copy_included(operation: &mut Operation, staged: &Repo, work_dir: &Path) -> Result<()> {
     let repo = &operation.session.repo;
-    let Some(main) = repo.main_worktree()?.filter(|main| main.path.join(".worktreeinclude").exists()) else {
+    let Some(main) = repo.main_worktree()? else { return Ok(()) };
+    if !fs::exists(main.path.join(".worktreeinclude"))? {
         return Ok(());
-    };
+    }
     let paths = include::find(&repo.location.sibling(&main.git_dir, Some(&main.path))?.open()?, &main.path)?;
     let (paths, exposed) = include::split_by_ignored(&staged.location, &main.path, work_dir, paths)?;
     if !exposed.is_empty() {

@@ -6,7 +6,7 @@ use super::start;
 use crate::{
     base::{Error, Result},
     git::ObjectId,
-    journal::Session,
+    journal::{Operation, Session},
     store::Base,
 };
 
@@ -31,7 +31,7 @@ impl Pull {
             return Err(Error::refused("no-such-pull", format!("'{remote}' has no pull or merge request {number}")));
         };
         if !session.mode.dry_run {
-            repo.fetch(&remote, &[name])?;
+            Operation::with_remote(session, &[], &remote, || repo.fetch(&remote, &[name]))?;
             let moved = || Error::busy("changed", format!("{name} has just been rewritten"));
             repo.resolve_commit(commit)?.ok_or_else(moved)?;
         }

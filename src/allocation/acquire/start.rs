@@ -5,7 +5,7 @@ use crate::{
     allocation::{Worktree, tombstone::Tombstone},
     base::{Error, Hint, Result, text},
     git::{Branch, BranchSettings, Head, ObjectId, Repo, Trunk},
-    journal::{Plan, Session, Step},
+    journal::{Operation, Plan, Session, Step},
     settings,
     store::{Base, Name},
 };
@@ -28,7 +28,8 @@ pub fn fetch_if_asked(session: &Session, request: &Request) -> Result<()> {
     let remotes = repo.config()?.remotes();
     let of_base =
         request.base.as_ref().and_then(|base| base.split_once('/')).map(|it| it.0).filter(|it| remotes.contains(it));
-    of_base.or(usual_remote(repo)?.as_deref()).map_or(Ok(()), |remote| repo.fetch(remote, &[]))
+    let fetch = |remote: &str| Operation::with_remote(session, &[], remote, || repo.fetch(remote, &[]));
+    of_base.or(usual_remote(repo)?.as_deref()).map_or(Ok(()), fetch)
 }
 
 /// Trunk's remote, else origin, else the first.

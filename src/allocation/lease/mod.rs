@@ -27,31 +27,25 @@ pub fn take(
     writer: &Writer,
     ttl: Option<Duration>,
 ) -> Result<Outcome<Amended>> {
-    amend(
-        session,
-        selector,
-        |_, _| Ok(()),
-        |worktree, record, ()| {
-            let lock_file = worktree.require_present()?.git_dir.join("locked");
-            lifecycle::require_active(record)?;
-            let holder = writer.process()?;
-            if record.lease.as_ref().is_some_and(|lease| lease.holder == holder) {
-                return Ok(renewal(record, ttl));
-            }
-            require_vacant(worktree)?;
-            let epoch = record.epoch + 1;
-            let reason = format!("leased by git wt to {holder} of {}, epoch {epoch}\n", record.owner);
-            // A lock that the user put there is theirs to remove.
-            let on_disk = fs::read(&lock_file)?;
-            let is_ours = on_disk.is_none() || is_lease_lock(record, on_disk.as_deref());
-            let summary = format!("leased '{}' to {holder}, epoch {epoch}", record.name);
-            let lease = Lease { holder, epoch, term: ttl.map(Term::from_now), lock: is_ours.then(|| reason.clone()) };
-            let step = is_ours.then(|| Step::write(&lock_file, on_disk, Some(reason.into_bytes())));
-            let amendment =
-                Amendment::of(record, "lease-taken", summary, |it| (it.lease, it.epoch) = (Some(lease), epoch));
-            Ok(amendment.map(|amendment| amendment.then(step)))
-        },
-    )
+    amend(session, selector, |worktree, record| {
+        let lock_file = worktree.require_present()?.git_dir.join("locked");
+        lifecycle::require_active(record)?;
+        let holder = writer.process()?;
+        if record.lease.as_ref().is_some_and(|lease| lease.holder == holder) {
+            return Ok(renewal(record, ttl));
+        }
+        require_vacant(worktree)?;
+        let epoch = record.epoch + 1;
+        let reason = format!("leased by git wt to {holder} of {}, epoch {epoch}\n", record.owner);
+        // A lock that the user put there is theirs to remove.
+        let on_disk = fs::read(&lock_file)?;
+        let is_ours = on_disk.is_none() || is_lease_lock(record, on_disk.as_deref());
+        let summary = format!("leased '{}' to {holder}, epoch {epoch}", record.name);
+        let lease = Lease { holder, epoch, term: ttl.map(Term::from_now), lock: is_ours.then(|| reason.clone()) };
+        let step = is_ours.then(|| Step::write(&lock_file, on_disk, Some(reason.into_bytes())));
+        let amendment = Amendment::of(record, "lease-taken", summary, |it| (it.lease, it.epoch) = (Some(lease), epoch));
+        Ok(amendment.map(|amendment| amendment.then(step)))
+    })
 }
 
 pub fn renew(
@@ -60,20 +54,15 @@ pub fn renew(
     writer: &Writer,
     ttl: Option<Duration>,
 ) -> Result<Outcome<Amended>> {
-    amend(
-        session,
-        selector,
-        |_, _| Ok(()),
-        |_, record, ()| {
-            writer.require_not_superseded(record)?;
-            match &record.lease {
-                Some(lease) if writer.holds(record, lease) && lease.holder.liveness() != Liveness::Dead => {
-                    Ok(renewal(record, ttl))
-                }
-                lease => Err(not_holder(record, lease.as_ref())),
+    amend(session, selector, |_, record| {
+        writer.require_not_superseded(record)?;
+        match &record.lease {
+            Some(lease) if writer.holds(record, lease) && lease.holder.liveness() != Liveness::Dead => {
+                Ok(renewal(record, ttl))
             }
-        },
-    )
+            lease => Err(not_holder(record, lease.as_ref())),
+        }
+    })
 }
 
 fn renewal(record: &Record, ttl: Option<Duration>) -> Option<Amendment> {
@@ -86,29 +75,23 @@ fn renewal(record: &Record, ttl: Option<Duration>) -> Option<Amendment> {
 
 /// Gives the lease up. Anyone may drop that of a writer who is gone, and with `force` of one that cannot be seen.
 pub fn give_up(session: &Session, selector: Option<&str>, writer: &Writer, force: bool) -> Result<Outcome<Amended>> {
-    amend(
-        session,
-        selector,
-        |_, _| Ok(()),
-        |worktree, record, ()| {
-            writer.require_not_superseded(record)?;
-            let Some(lease) = &record.lease else { return Ok(None) };
-            match lease.holder.liveness() {
-                Liveness::Dead => require_vacant(worktree)?,
-                _ if writer.holds(record, lease) => {}
-                Liveness::Unknown if force => {}
-                _ => return Err(not_holder(record, Some(lease))),
-            }
-            let lock_file = worktree.git_dir().map(|git_dir| git_dir.join("locked"));
-            let on_disk = lock_file.as_ref().map(fs::read).transpose()?.flatten();
-            let step = lock_file
-                .filter(|_| is_lease_lock(record, on_disk.as_deref()))
-                .map(|file| Step::write(&file, on_disk, None));
-            let summary = format!("dropped the lease of '{}', epoch {}", record.name, lease.epoch);
-            Ok(Amendment::of(record, "lease-dropped", summary, |it| it.lease = None)
-                .map(|amendment| amendment.then(step)))
-        },
-    )
+    amend(session, selector, |worktree, record| {
+        writer.require_not_superseded(record)?;
+        let Some(lease) = &record.lease else { return Ok(None) };
+        match lease.holder.liveness() {
+            Liveness::Dead => require_vacant(worktree)?,
+            _ if writer.holds(record, lease) => {}
+            Liveness::Unknown if force => {}
+            _ => return Err(not_holder(record, Some(lease))),
+        }
+        let lock_file = worktree.git_dir().map(|git_dir| git_dir.join("locked"));
+        let on_disk = lock_file.as_ref().map(fs::read).transpose()?.flatten();
+        let step = lock_file
+            .filter(|_| is_lease_lock(record, on_disk.as_deref()))
+            .map(|file| Step::write(&file, on_disk, None));
+        let summary = format!("dropped the lease of '{}', epoch {}", record.name, lease.epoch);
+        Ok(Amendment::of(record, "lease-dropped", summary, |it| it.lease = None).map(|amendment| amendment.then(step)))
+    })
 }
 
 /// Whether `content`, of git's `locked` file, is what the lease wrote there.

@@ -88,7 +88,7 @@ fn decide(session: &Session, which: &Which, claims: &mut Claims) -> Result<(Vec<
         all.iter().filter(|it| it.record.is_some() && it.registration.is_some()).map(|it| it.name.clone()).collect();
     let (mut candidates, mut skipped) = (Vec::new(), Vec::new());
     for worktree in chosen {
-        worktree.claims().for_each(|claim| claims.take(claim));
+        claims.extend(worktree.claims());
         let path = worktree.path.clone();
         if worktree.record.is_some() {
             worktree.require_owner(session)?;

@@ -1,6 +1,6 @@
 //! `handoff`: a task says that it is finished, at one commit.
 
-use super::{Amended, Amendment, amend};
+use super::{Amended, Amendment, reserve_and_amend};
 use crate::{
     allocation::{Worktree, lease, reserve::Others},
     base::{Blocker, Error, Hint, RelPath, Result, text},
@@ -20,7 +20,7 @@ pub fn handoff(session: &Session, selector: Option<&str>) -> Result<Outcome<Amen
         }
         _ => Ok(()),
     };
-    amend(session, selector, reserve, |worktree, record, ()| {
+    reserve_and_amend(session, selector, reserve, |worktree, record, ()| {
         lease::require_unopposed(worktree, &lease::Writer::caller())?;
         let commit = finished_commit(session, worktree, record)?;
         let summary = format!("handed off '{}' at {}", record.name, commit.short());

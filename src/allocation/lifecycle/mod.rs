@@ -55,8 +55,17 @@ impl Amendment {
     }
 }
 
-/// One operation on one allocation of the caller's. `reserve` runs under the store's lock, and `change` after it.
-pub fn amend<T>(
+/// One operation on one allocation of the caller's.
+pub fn amend(
+    session: &Session,
+    selector: Option<&str>,
+    change: impl FnOnce(&Worktree, &Record) -> Result<Option<Amendment>>,
+) -> Result<Outcome<Amended>> {
+    reserve_and_amend(session, selector, |_, _| Ok(()), |worktree, record, ()| change(worktree, record))
+}
+
+/// `reserve` runs under the store's lock, and `change` after it.
+fn reserve_and_amend<T>(
     session: &Session,
     selector: Option<&str>,
     mut reserve: impl FnMut(&Record, &mut Claims) -> Result<T>,
@@ -64,7 +73,7 @@ pub fn amend<T>(
 ) -> Result<Outcome<Amended>> {
     let decide = |claims: &mut Claims| {
         let worktree = Worktree::select(session, selector)?;
-        worktree.claims().for_each(|claim| claims.take(claim));
+        claims.extend(worktree.claims());
         let record = worktree.require_record()?.clone();
         worktree.require_owner(session)?;
         Ok((reserve(&record, claims)?, worktree, record))
@@ -87,24 +96,21 @@ pub fn amend<T>(
 }
 
 pub fn park(session: &Session, selector: Option<&str>) -> Result<Outcome<Amended>> {
-    amend(
-        session,
-        selector,
-        |_, _| Ok(()),
-        |worktree, record, ()| {
-            lease::require_unopposed(worktree, &lease::Writer::caller())?;
-            Ok(Amendment::of(record, "parked", format!("parked '{}'", record.name), |it| {
-                (it.state, it.frozen) = (State::Parked, None)
-            }))
-        },
-    )
+    amend(session, selector, |worktree, record| {
+        lease::require_unopposed(worktree, &lease::Writer::caller())?;
+        Ok(Amendment::of(record, "parked", format!("parked '{}'", record.name), |it| {
+            (it.state, it.frozen) = (State::Parked, None)
+        }))
+    })
 }
 
 pub fn resume(session: &Session, selector: Option<&str>) -> Result<Outcome<Amended>> {
     let reserve = |record: &Record, claims: &mut Claims| {
         Others::than(record.name.as_str(), &Worktree::all(session)?).authority(record.authority.as_ref(), claims)
     };
-    amend(session, selector, reserve, |worktree, record, ()| worktree.require_present().map(|_| resumption(record)))
+    reserve_and_amend(session, selector, reserve, |worktree, record, ()| {
+        worktree.require_present().map(|_| resumption(record))
+    })
 }
 
 pub(super) fn resumption(record: &Record) -> Option<Amendment> {
@@ -114,30 +120,20 @@ pub(super) fn resumption(record: &Record) -> Option<Amendment> {
 }
 
 pub fn bind(session: &Session, selector: Option<&str>, tag: &Tag) -> Result<Outcome<Amended>> {
-    amend(
-        session,
-        selector,
-        |_, _| Ok(()),
-        |worktree, record, ()| {
-            worktree.require_present()?;
-            Ok(Amendment::of(record, "bound", format!("bound '{}' to '{tag}'", record.name), |it| {
-                it.bindings.extend([tag.clone()])
-            }))
-        },
-    )
+    amend(session, selector, |worktree, record| {
+        worktree.require_present()?;
+        Ok(Amendment::of(record, "bound", format!("bound '{}' to '{tag}'", record.name), |it| {
+            it.bindings.extend([tag.clone()])
+        }))
+    })
 }
 
 pub fn unbind(session: &Session, selector: Option<&str>, tag: &Tag) -> Result<Outcome<Amended>> {
-    amend(
-        session,
-        selector,
-        |_, _| Ok(()),
-        |_, record, ()| {
-            Ok(Amendment::of(record, "unbound", format!("unbound '{}' from '{tag}'", record.name), |it| {
-                it.bindings.retain(|bound| bound != tag)
-            }))
-        },
-    )
+    amend(session, selector, |_, record| {
+        Ok(Amendment::of(record, "unbound", format!("unbound '{}' from '{tag}'", record.name), |it| {
+            it.bindings.retain(|bound| bound != tag)
+        }))
+    })
 }
 
 /// Why nobody may write in a task that is not active.

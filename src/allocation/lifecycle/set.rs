@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Amended, Amendment, amend};
+use super::{Amended, Amendment, reserve_and_amend};
 use crate::{
     allocation::{Worktree, lease, reserve::Others},
     base::{Error, RelPath, Result},
@@ -43,7 +43,7 @@ pub fn set(session: &Session, selector: Option<&str>, changes: &Changes) -> Resu
         };
         Ok((scope, warnings))
     };
-    amend(session, selector, reserve, |worktree, record, (scope, warnings)| {
+    reserve_and_amend(session, selector, reserve, |worktree, record, (scope, warnings)| {
         if changes.owner.as_ref().is_some_and(|owner| *owner != record.owner) {
             lease::require_unopposed(worktree, &lease::Writer::caller())?;
         }

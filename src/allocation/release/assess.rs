@@ -106,14 +106,16 @@ impl<'a> Assessment<'a> {
             return Ok(());
         }
         let others = session.repo.worktrees()?.into_iter().filter(|other| other.git_dir != registration.git_dir);
-        for inner in others.map(|other| other.path).filter(|inner| inner.starts_with(path) && inner.exists()) {
+        for inner in
+            others.map(|other| other.path).filter(|inner| inner.starts_with(path) && fs::exists(inner).unwrap_or(true))
+        {
             let blocker =
                 Blocker::new("nested-worktree", format!("the worktree '{}' lies inside '{name}'", inner.display()));
             self.firm.push(blocker.hint(Hint::wt(&["release", &inner.to_string_lossy()])));
         }
         for whole in holdings.classes.precious.iter().chain(&holdings.scan.untracked.repositories) {
             // What cannot be listed is still saved, by a rename.
-            for inner in nested::repositories(path, &whole.path).unwrap_or_default().iter().map(|it| path.join(it)) {
+            for inner in nested::search(path, &whole.path).into_iter().flatten().map(|it| path.join(it)) {
                 let is_foreign =
                     |admin: &PathBuf| !admin.starts_with(path) && !admin.starts_with(&session.repo.location.common_dir);
                 if nested::admin_directory(&inner)?.filter(is_foreign).is_some() {

@@ -45,12 +45,15 @@ impl Commits {
             anchored.push(tip);
             retirable = Some(RetiredBranch { branch: branch.clone(), tip, settings: repo.branch_settings(branch)? });
         }
-        anchored = anchored.into_iter().filter_map(|id| repo.peel_to_commit(id)).collect();
+        let commits = |ids: Vec<ObjectId>| {
+            ids.into_iter().filter_map(|id| repo.peel_to_commit(id).transpose()).collect::<Result<Vec<_>>>()
+        };
+        anchored = commits(anchored)?;
         anchored.dedup();
         held.extend(&anchored);
         held.sort();
         held.dedup();
-        let held: Vec<ObjectId> = held.into_iter().filter_map(|id| repo.peel_to_commit(id)).collect();
+        let held = commits(held)?;
 
         let mut known = trunk.map(|trunk| trunk.tips()).unwrap_or_default();
         let unmerged = repo.commits_between(&known, &held)?;

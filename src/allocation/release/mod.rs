@@ -80,10 +80,7 @@ struct Target {
 }
 
 pub fn release(session: &Session, request: &Request) -> Result<Outcome<Releases>> {
-    let selectors: Vec<Option<&str>> = match &request.selectors[..] {
-        [] => vec![None],
-        given => given.iter().map(|selector| Some(selector.as_str())).collect(),
-    };
+    let selectors = Worktree::selectors(&request.selectors);
     let subjects: Vec<Claim> = selectors.iter().flat_map(|&selector| Worktree::subjects(session, selector)).collect();
     let mut needs_purge = false;
     let outcome = Operation::run(
@@ -125,11 +122,11 @@ fn select(session: &Session, selectors: &[Option<&str>], claims: &mut Claims) ->
                 continue;
             }
         };
-        worktree.claims().chain(selector.map(|it| Claim::Name(it.to_owned()))).for_each(|claim| claims.take(claim));
+        claims.extend(worktree.claims().chain(selector.map(|it| Claim::Name(it.to_owned()))));
         if !worktree.is_main() && worktree.registration.is_some() {
             claims.take(Claim::path(&worktree.path));
         }
-        worktree.record.iter().flat_map(|it| &it.branch).for_each(|branch| claims.take(Claim::branch(branch)));
+        claims.extend(worktree.record.iter().flat_map(|it| &it.branch).map(Claim::branch));
         if !targets.iter().any(|it| it.worktree.path == worktree.path && it.worktree.name == worktree.name) {
             targets.push(Target { selector: selector.map(str::to_owned), worktree });
         }

@@ -11,11 +11,11 @@ use crate::{
         Worktree,
         tombstone::{LeftBranch, Tombstone},
     },
-    archive::{Checkout, Entry, Fate, Leftover, Moved, Swept},
+    archive::{Checkout, Entry, Fate, Leftover, Swept},
     base::{RelPath, Result, ShortId},
     git::{ObjectWriter, admin::Links},
     journal::{Operation, Plan, Step, hidden_beside},
-    os::{FileKind, Identity, Stat, copy, fs, process::Boot, usage},
+    os::{FileKind, Stat, fs, process::Boot, usage},
     settings,
     snapshot::Capture,
     store::Marker,
@@ -118,17 +118,11 @@ impl Saving<'_, '_> {
             }
         }
         whole.extend(scan.untracked.repositories.iter().chain(scan.submodules.iter().map(|it| &it.directory)));
-        for (number, item) in whole.into_iter().enumerate() {
-            let path = scan.root.join(&item.path);
-            if can_rename(item)? {
-                draft.steps.push(Step::moving(&path, &Entry::moved_path(&draft.home, number))?);
-            } else {
-                let copy = Entry::moved_path(&draft.staged, number);
-                fs::create_directories(fs::parent(&copy))?;
-                copy::verified_tree(&path, &copy)?;
-                draft.swept.push(Swept { at: item.path.clone(), was: item.path.clone(), is_saved: true });
+        for Found { path, .. } in whole {
+            match draft.entry.take_whole(path, &draft.staged, &draft.home, &found.mounts)? {
+                Some(step) => draft.steps.push(step),
+                None => draft.swept.push(Swept { at: path.clone(), was: path.clone(), is_saved: true }),
             }
-            draft.entry.moved.push(Moved { path: item.path.clone() });
             self.needs_purge = true;
         }
         let scratch = self.operation.scratch()?.to_owned();
@@ -176,14 +170,7 @@ impl Saving<'_, '_> {
             Step::moving(git_dir, &archived)?,
             Step::Expect { path: archived.clone().into(), seal: found.seal },
         ]);
-        for name in dropped {
-            let (from, to) = (archived.join(name).into(), draft.staged.with_extension(name).into());
-            self.plan.finishing.extend(Identity::of(&git_dir.join(name))?.map(|identity| Step::Move {
-                from,
-                to,
-                identity,
-            }));
-        }
+        self.plan.finishing.extend(dropped.map(|name| Step::Discard { path: archived.join(name).into() }));
         Ok(())
     }
 

@@ -65,7 +65,7 @@ pub fn restore(
     let index_path = repo.location.git_dir.join("index");
     let index_identity = Identity::of(&index_path)?;
     let scan = Scan::take(repo, Depth::Exact)?;
-    let mut target = Target::new(repo, &scan, checkpoint, request)?;
+    let target = Target::new(repo, &scan, checkpoint, request)?;
     let inside = target.changes()?;
     let externals =
         checkpoint.external.iter().filter(|_| request.external).map(Site::external).collect::<Result<Vec<_>>>()?;

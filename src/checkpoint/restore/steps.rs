@@ -4,17 +4,19 @@ use std::path::{Path, PathBuf};
 
 use super::changes::{OPEN, Site, Wanted};
 use crate::{
-    base::{Error, RelPath, Result, ShortId},
+    base::{Context, RelPath, Result, ShortId},
     git::index::Index,
     journal::{Directory, Operation, Place, Plan, Step, Swap},
-    os::{Identity, Stat, fs, mounts::Mounts},
+    os::{FileKind, Identity, Stat, fs, interrupt, mounts::Mounts},
     snapshot::Saved,
 };
 
 /// Where new files wait, and old ones end up. It is on the file system of the files that it serves.
 pub struct Staging {
+    /// Holds the file of each change by its number, so that a path can be a file on one side and not on the other.
+    base: PathBuf,
+    /// Where a checkout writes.
     pub new: PathBuf,
-    old: PathBuf,
 }
 
 impl Staging {
@@ -26,16 +28,23 @@ impl Staging {
         } else {
             operation.scratch_beside(neighbour.unwrap_or(&root.join(".git")))?
         };
-        let staging = Self { new: base.join("new"), old: base.join("old") };
+        let staging = Self { new: base.join("new"), base };
         operation.unsynced.create_directories(&staging.new).map(|()| staging)
     }
 
+    fn aside(&self, number: usize) -> PathBuf {
+        self.base.join(number.to_string())
+    }
+
+    /// Writes those of the new files whose content is among `files`.
     pub fn write_saved(&self, operation: &Operation, site: &Site, files: &[Saved]) -> Result<()> {
-        let wanted =
-            site.changes.iter().filter(|it| it.will_be_file()).filter_map(|it| Saved::find(files, it.path.as_bytes()));
-        wanted
-            .into_iter()
-            .try_for_each(|saved| saved.write(&operation.session.repo, &operation.session.store, &self.new))
+        for (number, change) in site.changes.iter().enumerate().filter(|(_, it)| it.will_be_file()) {
+            interrupt::check()?;
+            if let Some(saved) = Saved::find(files, change.path.as_bytes()) {
+                saved.write(&operation.session.repo, &operation.session.store, &self.aside(number))?;
+            }
+        }
+        Ok(())
     }
 
     pub fn add_steps(&self, operation: &mut Operation, site: &Site, plan: &mut Plan) -> Result<()> {
@@ -52,7 +61,7 @@ impl Staging {
                     plan.reversible.extend(directory(&change.path, Some(stat.permissions | OPEN), None));
                 }
                 _ if change.was_file() && !change.will_be_file() => {
-                    let aside = self.old.join(number.to_string()).into();
+                    let aside = self.aside(number).into();
                     plan.reversible.push(Step::Swap(Swap {
                         place: place(&change.path),
                         aside,
@@ -64,7 +73,7 @@ impl Staging {
             }
         }
         let mut locked_down = Vec::new();
-        for change in &site.changes {
+        for (number, change) in site.changes.iter().enumerate() {
             match change.wanted {
                 Wanted::Absent => {}
                 Wanted::Directory { permissions } => {
@@ -77,11 +86,12 @@ impl Staging {
                     locked_down.extend(directory(&change.path, Some(open), Some(permissions)));
                 }
                 Wanted::File { permissions } => {
-                    // One flat directory holds them, so that a path can be a file on one side and not on the other.
-                    let (written, aside) =
-                        (self.new.join(&change.path), self.old.with_file_name(format!("{}", plan.reversible.len())));
-                    fs::rename_new(&written, &aside).map_err(|error| Error::damaged(&written, error))?;
-                    if let Some(permissions) = permissions.filter(|_| !aside.is_symlink()) {
+                    let (checked_out, aside) = (self.new.join(&change.path), self.aside(number));
+                    if !fs::exists(&aside)? {
+                        fs::rename_new(&checked_out, &aside).cannot("move", checked_out)?;
+                    }
+                    let kind = Stat::required(&aside)?.kind;
+                    if let Some(permissions) = permissions.filter(|_| kind != FileKind::Symlink) {
                         fs::set_permissions(&aside, permissions)?;
                     }
                     operation.unsynced.tree(&aside)?;

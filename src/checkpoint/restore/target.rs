@@ -201,7 +201,8 @@ impl<'a> Target<'a> {
         let read = |file: &RelPath| self.ignore_file(file);
         let rules = Rules::for_parents_of(&self.repo.location, &self.scan.root, &read, surplus.iter())?;
         surplus.retain(|path| {
-            let is_directory = self.scan.root.join(path).symlink_metadata().is_ok_and(|it| it.is_dir());
+            let is_directory =
+                Stat::of(self.scan.root.join(path)).map_or(true, |stat| stat.is_some_and(|it| it.is_directory()));
             let was_omitted = path.ancestors().chain([path.as_bytes()]).any(|it| omitted.contains(it));
             is_held(path) || !(was_omitted || rules[&path.parent()].ignores(path, is_directory))
         });
@@ -242,9 +243,17 @@ impl<'a> Target<'a> {
     }
 
     /// Writes the new files of `site` out of sight.
-    pub fn stage(&mut self, operation: &Operation, staging: &Staging, site: &Site) -> Result<()> {
-        let files: Vec<&RelPath> = site.changes.iter().filter(|it| it.will_be_file()).map(|it| &it.path).collect();
+    pub fn stage(&self, operation: &Operation, staging: &Staging, site: &Site) -> Result<()> {
         let (snapshot, session) = (&self.checkpoint.snapshot, operation.session);
+        staging.write_saved(operation, site, &snapshot.files)?;
+        let is_checked_out = |path: &&RelPath| {
+            self.index().position(path.as_bytes()).is_some_and(|at| snapshot.is_checked_out(self.index(), at))
+        };
+        let files: Vec<&RelPath> =
+            site.changes.iter().filter(|it| it.will_be_file()).map(|it| &it.path).filter(is_checked_out).collect();
+        if files.is_empty() {
+            return Ok(());
+        }
         let mut index = self.index().only(|path| {
             path.ends_with(b".gitattributes") || files.binary_search_by(|it| it.as_bytes().cmp(path)).is_ok()
         });

@@ -18,6 +18,7 @@ use crate::{
 
 /// Print the completions of the last word, each with a tab and a description
 #[derive(clap::Args)]
+#[command(hide = true)]
 pub struct Args {
     /// The command line up to the cursor, as it was typed
     #[arg(long, conflicts_with = "words", allow_hyphen_values = true)]
@@ -143,7 +144,7 @@ impl<'a> Position<'a> {
 }
 
 fn complete(before: &[String], word: &str) -> Vec<Candidate> {
-    let root = crate::cli::definition();
+    let root = crate::cli::definition_for(before.first());
     let Some(at) = Position::after(&root, before, word) else { return Vec::new() };
     let help = |text: Option<&clap::builder::StyledStr>| text.map(ToString::to_string).unwrap_or_default();
     let attached = word.split_once('=').and_then(|(flag, _)| Some((flag, at.option(flag)?)));

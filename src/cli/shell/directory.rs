@@ -35,7 +35,7 @@ pub fn previous() -> Result<PathBuf> {
     let unknown =
         || Error::refused("no-previous", "there is no previous directory").hint(Hint::wt(&["help", "shell-init"]));
     let previous = variable(PREVIOUS_VARIABLE).ok_or_else(unknown)?;
-    if previous.is_dir() {
+    if fs::is_directory(&previous)? {
         return Ok(previous);
     }
     Err(Error::refused("no-previous", format!("the previous directory '{}' is gone", previous.display())))
@@ -58,12 +58,15 @@ impl Origin {
         let below =
             self.0.as_ref().zip(repo.location.work_dir.as_ref()).and_then(|(here, top)| here.strip_prefix(top).ok());
         let deeper = below.into_iter().flat_map(Path::ancestors).filter(|part| !part.as_os_str().is_empty());
-        deeper.map(|part| root.join(part)).find(|it| it.is_dir()).unwrap_or_else(|| root.to_owned())
+        deeper
+            .map(|part| root.join(part))
+            .find(|it| fs::is_directory(it).unwrap_or(false))
+            .unwrap_or_else(|| root.to_owned())
     }
 
     /// Leads the shell out of a worktree that is one no longer.
     pub fn leave_if_released(&self, repo: &Repo, reporter: &dyn Reporter) {
-        if can_change() && !repo.location.git_dir.exists() {
+        if can_change() && !fs::exists(&repo.location.git_dir).unwrap_or(true) {
             let main = repo.main_worktree().ok().flatten().map_or(repo.location.common_dir.clone(), |main| main.path);
             change_to(&self.counterpart(repo, &main), reporter);
         }

@@ -4,9 +4,9 @@ use bstr::ByteSlice;
 
 use super::Finding;
 use crate::{
-    base::{Context, Hint, Result, text},
+    base::{Hint, Result, text},
     journal::Session,
-    os::fs,
+    os::{fs, usage::Room},
     settings,
 };
 
@@ -25,14 +25,15 @@ pub fn check(session: &Session) -> Result<Vec<Finding>> {
         ));
     }
     let root = settings::root(repo)?;
-    let mut places = vec![&*repo.location.common_dir, root.ancestors().find(|above| above.exists()).unwrap_or(&root)];
+    let mut places = vec![
+        &*repo.location.common_dir,
+        root.ancestors().find(|above| fs::exists(above).unwrap_or(false)).unwrap_or(&root),
+    ];
     places.dedup();
     for place in places {
-        let (shown, space) =
-            (place.to_string_lossy(), rustix::fs::statvfs(place).cannot("measure the room in", place)?);
-        let available = space.f_bavail.saturating_mul(space.f_frsize);
+        let (shown, room) = (place.to_string_lossy(), Room::at(place)?);
         if !fs::is_writable(place) {
-            let is_mount = space.f_flag.contains(rustix::fs::StatVfsMountFlags::RDONLY);
+            let is_mount = room.is_read_only;
             let message = format!(
                 "'{shown}' is {}, so only commands that read will work",
                 if is_mount { "on a read-only mount" } else { "read-only" }
@@ -42,10 +43,10 @@ pub fn check(session: &Session) -> Result<Vec<Finding>> {
                 message,
                 Hint::new(&if is_mount { ["findmnt", "-T", &shown] } else { ["ls", "-ld", &shown] }),
             ));
-        } else if space.f_blocks > 0 && available < LITTLE_ROOM {
+        } else if room.bytes < LITTLE_ROOM {
             findings.push(Finding::degraded(
                 "little-room",
-                format!("'{shown}' has only {} free", text::size(available)),
+                format!("'{shown}' has only {} free", text::size(room.bytes)),
                 Hint::wt(&["clean", "--all"]),
             ));
         }

@@ -105,6 +105,7 @@ fn examine(session: &Session, deep: bool) -> Vec<Finding> {
         saved::checkpoints(session, deep),
         saved::leftovers(session),
         saved::log(session, deep),
+        saved::documents(session),
         environment::neighbours(session),
     ];
     findings.extend(checks.into_iter().flat_map(|check| check.unwrap_or_else(|error| vec![error.into()])));
@@ -122,15 +123,10 @@ fn apply(session: &Session, remedy: &Remedy) -> Result<()> {
             release::release(session, &release::Request { selectors: vec![name.clone()], ..Default::default() })
                 .map(drop)
         }
-        Remedy::Keep { name, commit } => Operation::run(
-            session,
-            &[],
-            |_| Ok(()),
-            |operation, ()| {
-                let mut plan = Plan::new(Receipt::new("repaired", format!("put back the ref {name}"), []));
-                plan.finishing.push(Step::Keep { name: name.clone(), commit: *commit });
-                operation.apply(plan)
-            },
-        ),
+        Remedy::Keep { name, commit } => Operation::holding(session, &[], |operation| {
+            let mut plan = Plan::new(Receipt::new("repaired", format!("put back the ref {name}"), []));
+            plan.finishing.push(Step::Keep { name: name.clone(), commit: *commit });
+            operation.apply(plan)
+        }),
     }
 }

@@ -3,13 +3,14 @@
 use super::{Finding, Remedy};
 use crate::{
     archive::{Entry, Leftover, catalog, purge},
-    base::{Hint, Result},
+    base::{Hint, Result, ShortId},
     checkpoint::{Checkpoint, Timeline},
     git::ObjectId,
     journal::{Session, recover},
+    land::drive,
     os::fs,
     settings,
-    store::Area,
+    store::{Area, document},
     upkeep::archiving,
 };
 
@@ -17,7 +18,10 @@ pub fn archive(session: &Session, deep: bool) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for listed in archiving::describe(session, &catalog::ids(&session.store)?, deep)? {
         let id = listed.id.as_str();
+        let is_under_way = |entry: Entry| fs::exists(session.store.directory(Area::Operations, entry.operation)?);
         match listed.damaged {
+            // It is not whole until its operation has ended.
+            Some(_) if Entry::read(&session.store, &listed.id).ok().flatten().map_or(Ok(false), is_under_way)? => {}
             Some(damage) => findings.push(Finding::fail(
                 "damaged-state",
                 format!("archive entry {id}: {damage}"),
@@ -89,4 +93,27 @@ pub fn log(session: &Session, deep: bool) -> Result<Vec<Finding>> {
     const RECENT: usize = 1000;
     let damage = session.store.events()?.take(if deep { usize::MAX } else { RECENT }).find_map(Result::err);
     Ok(damage.map(|it| Finding::fail(it.code, it.message, Hint::wt(&["archive", "list"]))).into_iter().collect())
+}
+
+/// The damaged documents that other commands pass over, so that one holds up nothing else.
+pub fn documents(session: &Session) -> Result<Vec<Finding>> {
+    let (store, mut paths) = (&session.store, Vec::new());
+    for area in [Area::Queue, Area::Landed, Area::Released, Area::Consumers, Area::Ledgers] {
+        let names = fs::names(&store.area(area))?.into_iter().map(|name| store.area(area).join(name));
+        paths.extend(
+            names.filter(|path| path.extension().is_none_or(|it| it == "last") && !path.ends_with(drive::LEASE)),
+        );
+    }
+    for id in fs::parsed_names::<ShortId>(&store.area(Area::Leftovers))? {
+        paths.push(store.directory(Area::Leftovers, id)?.join(Leftover::DOCUMENT));
+    }
+    for timeline in Timeline::all(store)? {
+        paths.extend(timeline.restoration_paths()?.into_iter().chain([timeline.head_path()]));
+    }
+    paths.extend(session.repo.worktrees()?.iter().map(|worktree| Timeline::link(&worktree.git_dir)));
+    let finding = |path: &std::path::PathBuf| {
+        let damage = document::read::<serde::de::IgnoredAny>(path).err()?;
+        Some(Finding::fail(damage.code, damage.message, Hint::new(&["ls", "-l", &path.to_string_lossy()])))
+    };
+    Ok(paths.iter().filter_map(finding).collect())
 }

@@ -136,7 +136,7 @@ impl Classifier<'_> {
     /// A virtual environment can be made on top of sources, so only its own parts count.
     fn is_made_by_venv(&self, found: &Found) -> Result<bool> {
         let (name, parent) = (found.path.name(), found.path.parent());
-        let is_venv = |directory: &RelPath| self.root.join(directory).join("pyvenv.cfg").is_file();
+        let is_venv = |directory: &RelPath| fs::is_file(self.root.join(directory).join("pyvenv.cfg")).unwrap_or(false);
         let is_versioned = |prefix: &str| {
             name.strip_prefix(prefix.as_bytes())
                 .is_some_and(|rest| rest.iter().all(|byte| b"0123456789.t".contains(byte)))

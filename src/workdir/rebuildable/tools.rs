@@ -47,20 +47,20 @@ const OUTPUTS: &[Output] = &[
 /// What shows that a tool made `path`, if anything does.
 pub fn evidence(path: &Path) -> Option<&'static str> {
     let name = path.file_name()?.as_encoded_bytes();
-    let has = |inner: &&str| path.join(inner).exists();
+    let has = |inner: &&str| fs::exists(path.join(inner)).unwrap_or(false);
     let matches = |output: &&Output| {
         let uses_tool = |file: &&str| {
             fs::read(path.with_file_name(file))
                 .is_ok_and(|text| text.is_some_and(|it| it.contains_str(output.mentions)))
         };
         output.name.strip_prefix('*').map_or(name == output.name.as_bytes(), |end| name.ends_with(end.as_bytes()))
-            && (output.name != "node_modules" || !path.is_file())
+            && (output.name != "node_modules" || !fs::is_file(path).unwrap_or(true))
             && (output.inside.is_empty() || output.inside.iter().any(has))
             && output.beside.iter().any(uses_tool)
     };
     // With its sources in it, a CMake directory was built in place.
     let is_cmake_build =
-        || path.is_dir() && ["CMakeCache.txt", "CMakeFiles"].iter().all(has) && !has(&"CMakeLists.txt");
+        || ["CMakeCache.txt", "CMakeFiles"].iter().all(has) && !fs::exists(path.join("CMakeLists.txt")).unwrap_or(true);
     OUTPUTS
         .iter()
         .find(matches)

@@ -13,6 +13,16 @@ pub struct Operation {
     pub effect: Effect,
     /// The event that the log must have once if the command took effect, and otherwise not at all.
     pub event: Option<&'static str>,
+    pub way_back: WayBack,
+}
+
+/// How the planted work comes back once a command has taken effect.
+#[derive(Clone, Copy, PartialEq)]
+pub enum WayBack {
+    /// By `undo`, if `task` is gone.
+    Revival,
+    /// By this script.
+    Script(&'static str),
 }
 
 /// How to tell that a command has taken effect.
@@ -21,6 +31,8 @@ pub enum Effect {
     Disappears,
     /// Only git-wt can tell, and only once it has recovered.
     Reported(fn(&Sandbox) -> bool),
+    /// A file, an index or a branch is not what it was.
+    Visible,
 }
 
 pub const ACQUIRE: Operation = Operation {
@@ -29,6 +41,7 @@ pub const ACQUIRE: Operation = Operation {
     place: "task",
     effect: Effect::Appears,
     event: Some("acquired"),
+    way_back: WayBack::Revival,
 };
 
 pub const ACQUIRE_FROM_SPARE: Operation = Operation { prepare: spare, ..ACQUIRE };
@@ -42,6 +55,7 @@ pub const RELEASE: Operation = Operation {
     place: "task",
     effect: Effect::Disappears,
     event: Some("released"),
+    way_back: WayBack::Revival,
 };
 
 pub const FORCED_RELEASE: Operation = Operation { prepare: dirty_task, command: "release --force task", ..RELEASE };
@@ -91,6 +105,64 @@ pub const TRUST: Operation = Operation {
 
 pub const FILL_POOL: Operation =
     Operation { event: None, ..change("pool fill 1 --warm", "", |repo| repo.pool() != json!([])) };
+
+pub const ACQUIRE_FROM_REMOTE: Operation =
+    Operation { prepare: remote_branch, command: "acquire task --fetch", ..ACQUIRE };
+pub const CHECKPOINT: Operation = Operation {
+    prepare: dirty_task,
+    way_back: WayBack::Script(
+        "cd ../repo.wt/task; git rm -qrf src .gitignore; rm .env; git gc -q --prune=now; git wt restore @1",
+    ),
+    ..change("checkpoint -w task --with ../repo.wt/task/.env", "checkpointed", has_checkpoint)
+};
+pub const DROP_CHECKPOINT: Operation = Operation {
+    prepare: checkpointed_task,
+    ..change("checkpoint drop -w task @1", "checkpoint-dropped", |repo| !has_checkpoint(repo))
+};
+pub const RESTORE: Operation =
+    Operation { prepare: checkpointed_task, ..reversible("restore -w task @1", "checkpoint-restored") };
+pub const CLEAN: Operation = Operation {
+    prepare: built_task,
+    way_back: WayBack::Script(
+        "git wt undo; cd ../repo.wt/task; mkdir node_modules; echo regenerable >node_modules/a.js",
+    ),
+    ..reversible("clean --precious task", "cleaned")
+};
+pub const DELETE_ENTRY: Operation = Operation {
+    prepare: |repo| released_task(repo).and(None),
+    ..change("archive delete --yes task", "deleted", |repo| repo.wt("archive list").result()["entries"] == json!([]))
+};
+/// A squash, since publishing one twice would show.
+pub const LAND: Operation =
+    Operation { prepare: finished_task, ..reversible("land --squash -m squashed task", "landed") };
+pub const LAND_REMOTELY: Operation = Operation {
+    prepare: |repo| finished_task(with_remote(repo)),
+    way_back: WayBack::Script("git wt archive restore task"),
+    ..LAND
+};
+pub const UNDO_LAND: Operation = Operation {
+    prepare: |repo| {
+        finished_task(repo).inspect(|_| drop(repo.sh("git wt land --squash -m squashed task; git wt recover")))
+    },
+    way_back: WayBack::Revival,
+    ..reversible("undo", "unlanded")
+};
+pub const REPAIR: Operation =
+    Operation { prepare: collided_ledger, event: None, ..reversible("ledger repair --commit", "") };
+pub const RESERVE: Operation = Operation {
+    prepare: collided_ledger,
+    ..change("ledger next", "number-reserved", |repo| repo.wt("ledger next -n").ok().text().contains("reserve 3"))
+};
+
+const fn reversible(command: &'static str, event: &'static str) -> Operation {
+    Operation {
+        command,
+        effect: Effect::Visible,
+        event: Some(event),
+        way_back: WayBack::Script("git wt undo"),
+        ..RELEASE
+    }
+}
 
 const fn change(command: &'static str, event: &'static str, is_done: fn(&Sandbox) -> bool) -> Operation {
     Operation { command, effect: Effect::Reported(is_done), event: Some(event), ..RELEASE }
@@ -150,4 +222,50 @@ fn task_after(repo: &Sandbox, command: &str) -> Option<Fingerprint> {
 fn shared_readme(repo: &Sandbox) -> Option<Fingerprint> {
     repo.commit_wtconfig("shared = README.md");
     task_after(repo, "set task --scope src")
+}
+
+fn has_checkpoint(repo: &Sandbox) -> bool {
+    repo.wt("checkpoint list -w task").result()["timeline"] != json!([])
+}
+
+/// It has moved on from its checkpoint, in git's objects, the file store and the index.
+fn checkpointed_task(repo: &Sandbox) -> Option<Fingerprint> {
+    let task = repo.acquire("task");
+    task.sh("echo first | tee README.md notes .env; git wt checkpoint --with .env
+        rm -r notes shape; echo second | tee README.md added .env shape; git add added");
+    Some(task.fingerprint())
+}
+
+fn built_task(repo: &Sandbox) -> Option<Fingerprint> {
+    let task = repo.acquire("task");
+    task.sh("mkdir scratch node_modules; echo regenerable >node_modules/a.js; echo precious | tee .env scratch/db");
+    Some(task.fingerprint())
+}
+
+/// Trunk has moved on, and is checked out beside an unrelated edit.
+fn finished_task(repo: &Sandbox) -> Option<Fingerprint> {
+    let task = repo.acquire("task");
+    task.sh("echo secret >.env; echo landed | tee README.md added; git add added; git commit -qam work");
+    repo.commit("news");
+    repo.sh("echo unrelated >src/main.c; [ ! -d ../origin ] || git push -q");
+    Some(task.fingerprint())
+}
+
+/// The remote is another machine, which keeps what it has acknowledged.
+fn with_remote(repo: &Sandbox) -> &Sandbox {
+    repo.sh("git clone -q --bare -c core.fsync=all . ../origin; git remote add origin ../origin
+        git push -qu origin main; git config wt.remote origin");
+    repo
+}
+
+fn remote_branch(repo: &Sandbox) -> Option<Fingerprint> {
+    with_remote(repo).git("-C ../origin branch task main");
+    None
+}
+
+fn collided_ledger(repo: &Sandbox) -> Option<Fingerprint> {
+    repo.sh(r"mkdir backlog; git config wt.ledger backlog
+        for id in a b; do printf -- '---\nid: %s\nnumber: 1\n---\n' $id >backlog/$id.md; done
+        git add backlog; git commit -qm items; echo staged >>README.md; git add README.md");
+    clean_task(repo)
 }

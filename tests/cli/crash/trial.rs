@@ -1,12 +1,14 @@
 //! One run of an operation that is cut short, and the checker that judges every such run.
 
+use std::sync::{Mutex, PoisonError};
+
 use serde_json::json;
 
-use super::operations::{Effect, Operation};
+use super::operations::{Effect, Operation, WayBack};
 use crate::support::{Command, Dir, Fingerprint, Sandbox, exit};
 
 /// The only two states in which an operation may be left.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub enum Side {
     Before,
     After,
@@ -15,7 +17,7 @@ pub enum Side {
 pub struct Trial {
     pub repo: Sandbox,
     pub task: Dir,
-    operation: &'static Operation,
+    pub operation: &'static Operation,
     work: Option<Fingerprint>,
     earlier_events: Vec<String>,
 }
@@ -52,12 +54,23 @@ impl Trial {
                 self.repo.settle();
                 is_done(&self.repo)
             }
+            Effect::Visible => {
+                self.repo.settle();
+                self.repo.world() != *self.operation.world(Side::Before)
+            }
         };
         if is_done { Side::After } else { Side::Before }
     }
 
+    /// A land releases its task by an operation of its own. If that one fails it says so, and the user does it.
+    pub fn complete(&self) {
+        if self.operation.command.starts_with("land") && self.task.exists() && self.side() == Side::After {
+            self.repo.sh("git merge -q --ff-only @{upstream} || true; git wt release task; git wt recover");
+        }
+    }
+
     /// Asserts that the operation is wholly on this side, that nothing is left to recover, that the log agrees,
-    /// that stock git is content, and that the planted work is either in place or one command away.
+    /// that every file, index and branch is as without a fault, that stock git is content, and that the planted work is either in place or one command away.
     #[track_caller]
     pub fn check(&self, side: Side) {
         let Self { repo, task, work, operation, earlier_events } = self;
@@ -74,10 +87,14 @@ impl Trial {
             assert_eq!(logged, usize::from(side == Side::After), "{event} in {new_events:?}");
         }
 
+        operation.world(side).assert_same(&repo.world());
         let listed = repo.listed("task");
         assert_eq!(listed.is_some(), task.exists());
         if let Some(listed) = listed {
-            assert!(matches!(operation.effect, Effect::Reported(_)) || listed["state"] == "active", "{listed}");
+            assert!(
+                matches!(operation.effect, Effect::Reported(_) | Effect::Visible) || listed["state"] == "active",
+                "{listed}"
+            );
             if listed["lease"].is_object() {
                 assert!(repo.lock_reason().is_some(), "a leased worktree is not locked");
                 repo.wt("lease drop task").ok();
@@ -88,16 +105,39 @@ impl Trial {
 
         match (work, task.exists()) {
             (Some(work), exists) => {
-                if !exists {
-                    repo.wt("undo").ok();
+                match operation.way_back {
+                    WayBack::Script(script) if side == Side::After => drop(repo.sh(script)),
+                    _ if !exists => drop(repo.wt("undo").ok()),
+                    _ => {}
                 }
                 work.assert_same(&task.fingerprint());
+            }
+            (None, false) if matches!(operation.effect, Effect::Reported(_)) => {
+                assert_eq!([repo.has_saved("TOKEN=secret"), repo.has_on_disk("rows")], [side == Side::Before; 2]);
             }
             (None, exists) => {
                 assert_eq!(repo.has_branch("task"), exists);
                 repo.assert_pristine(&repo.acquire("task"));
             }
         }
+    }
+}
+
+impl Operation {
+    /// What a run without any fault has on this side.
+    fn world(&'static self, side: Side) -> &'static Fingerprint {
+        static KNOWN: Mutex<Vec<(usize, &[Fingerprint; 2])>> = Mutex::new(Vec::new());
+        let (mut known, key) = (KNOWN.lock().unwrap_or_else(PoisonError::into_inner), std::ptr::from_ref(self).addr());
+        let worlds = known.iter().find(|it| it.0 == key).map(|it| it.1).unwrap_or_else(|| {
+            let trial = Trial::new(self);
+            let before = trial.repo.world();
+            trial.command().ok();
+            trial.repo.settle();
+            let worlds = &*Box::leak(Box::new([before, trial.repo.world()]));
+            known.push((key, worlds));
+            worlds
+        });
+        &worlds[side as usize]
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use std::{env, iter};
 
 use serde_json::Value;
+use std::time::{Duration, Instant};
 
 use super::{Dir, Output};
 
@@ -104,6 +105,16 @@ impl Command {
     /// Runs the command, whatever its exit status.
     pub fn run(mut self) -> Output {
         let child = self.spawn();
+        self.finish(child)
+    }
+
+    /// Runs the command, and kills it, though none of its children, if it takes longer than `limit`.
+    pub fn run_within(mut self, limit: Duration) -> Output {
+        let (mut child, start) = (self.spawn(), Instant::now());
+        while child.try_wait().unwrap().is_none() && start.elapsed() < limit {
+            std::thread::sleep((limit / 8).min(Duration::from_millis(4)));
+        }
+        child.kill().unwrap();
         self.finish(child)
     }
 

@@ -53,6 +53,11 @@ impl Dir {
         Command::new(self, "git").arg("wt").words(arguments)
     }
 
+    /// The same without git's dispatch, so that a signal reaches git-wt itself.
+    pub fn git_wt(&self, arguments: &str) -> Command {
+        Command::new(self, "git-wt").words(arguments)
+    }
+
     /// Prepares a shell script that stops at its first failure.
     pub fn shell(&self, script: &str) -> Command {
         Command::new(self, "sh").arg("-ec").arg(script)

@@ -17,6 +17,16 @@ const ASK_GIT: &str = "
     git -c core.fsmonitor=false status --porcelain=v2 --branch --no-ahead-behind -uall --ignore-submodules=none
     git for-each-ref refs/worktree refs/bisect refs/rewritten";
 
+/// Commits have the time in their ids, so trees and subjects stand for them.
+const ASK_ABOUT_WORLD: &str = r#"
+    export GIT_OPTIONAL_LOCKS=0
+    git for-each-ref --format='%(refname) %(tree) %(upstream) %(subject)' refs/heads
+    git config --local --list
+    for admin in .git .git/worktrees/*; do
+        [ -d $admin ] || continue
+        { cat $admin/HEAD; git --git-dir=$admin ls-files --stage -v; } | sed "s|^|$admin |"
+    done"#;
+
 /// How the names begin under which an admin directory keeps operations in progress and settings.
 const ADMIN_STATE: &[&str] = &[
     "BISECT_",
@@ -29,7 +39,7 @@ const ADMIN_STATE: &[&str] = &[
     "info/sparse-checkout",
 ];
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Fingerprint(BTreeSet<String>);
 
 impl Fingerprint {
@@ -57,6 +67,18 @@ impl Dir {
             metadata.is_file() && ADMIN_STATE.iter().any(|name| path.to_string_lossy().starts_with(name))
         });
         Fingerprint(files.chain(state.map(|fact| format!("admin {fact}"))).chain(lines.map(String::from)).collect())
+    }
+
+    /// All that a user of the sandbox has, in terms that are the same whenever and wherever it is built.
+    #[track_caller]
+    pub fn world(&self) -> Fingerprint {
+        let ours = ["repo/.git", "origin", "other", "home/trace", "home/shim", "home/passed"];
+        let is_users = |path: &Path, _: &Metadata| {
+            let is_hidden = |part: &std::ffi::OsStr| part == ".git" || part.as_encoded_bytes().starts_with(b".git-wt-");
+            !ours.iter().any(|ours| path.starts_with(ours)) && !path.iter().any(is_hidden) && path != "repo.wt"
+        };
+        let answer = self.sh(ASK_ABOUT_WORLD).replace(self.sandbox.to_str().unwrap(), "");
+        Fingerprint(self.beside(".").facts(is_users).chain(answer.lines().map(String::from)).collect())
     }
 
     /// The name, mode and content of everything below this directory.

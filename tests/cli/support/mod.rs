@@ -21,11 +21,17 @@ pub mod exit {
     pub const REFUSED: i32 = 1;
     pub const BUSY: i32 = 3;
     pub const UNFINISHED: i32 = 4;
+    pub const PANIC: i32 = 101;
     pub const FATAL: i32 = 128;
     pub const USAGE: i32 = 129;
     pub const INTERRUPTED: i32 = 130;
     pub const KILLED: i32 = 137;
     pub const TERMINATED: i32 = 143;
+}
+
+/// How much of a long run to make: the number in this variable, which `cargo xtask torture` sets, or a quick slice.
+pub fn extent(variable: &str, slice: u64) -> u64 {
+    std::env::var(variable).map_or(slice, |number| number.parse().unwrap())
 }
 
 /// Makes a test of each case, named `<check>::<case>`, that calls `check` with the case's arguments.

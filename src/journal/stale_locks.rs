@@ -1,0 +1,69 @@
+//! Removing the lock files of git's that a dead operation left.
+//!
+//! They name no owner. One is ours if the journal ends as we were about to take it, it appeared then, no process has
+//! it open, and it does not go by itself.
+
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::{
+    Step,
+    file::{FILE_NAME, History, Journal},
+};
+use crate::{
+    base::{RelPath, Result},
+    git::Repo,
+    os::{Stat, Time, fs, process::Boot, users},
+    workdir::Found,
+};
+
+/// How long after its journal line a step takes its lock, at most.
+const STEP_SECONDS: i64 = 3;
+
+pub(super) fn remove(repo: &Repo, journal: &Journal, history: &History) -> Result<()> {
+    let mut seen = Vec::new();
+    for (place, period) in suspects(repo, journal, history)? {
+        let is_ours = |Found { path, stat }: &Found| {
+            let is_lock = path.below(&place).extension().is_some_and(|extension| extension == "lock");
+            is_lock && !stat.modified.is_clearly_before(period.start) && stat.modified < period.end
+        };
+        let found = Found::all_at(&place, &RelPath::default())?.into_iter().filter(is_ours);
+        seen.extend(found.map(|found| (found.path.below(&place), found.stat.stamp())));
+    }
+    if !seen.is_empty() {
+        // A living git would be done with it by now.
+        std::thread::sleep(Duration::from_millis(200));
+    }
+    for (lock, stamp) in seen {
+        if Stat::of(&lock)?.is_some_and(|stat| stat.stamp() == stamp) && users::of(&lock).is_empty() {
+            fs::remove_file(&lock)?;
+        }
+    }
+    Ok(())
+}
+
+/// The lock files, or directories of them, that it may have taken, each with the time in which it would have.
+fn suspects(repo: &Repo, journal: &Journal, history: &History) -> Result<Vec<(PathBuf, Range<Time>)>> {
+    let mut refs = Vec::from_iter(history.locking.clone());
+    if history.begin.boot != *Boot::current() {
+        // A power cut may have taken the line, and left the lock.
+        let last_line = Stat::required(journal.directory.join(FILE_NAME))?.modified.plus_seconds(-1);
+        let steps = history.plan.iter().flat_map(|plan| plan.steps());
+        refs.extend(steps.filter_map(Step::locked_ref).map(|name| (name, last_line)));
+    }
+    // Where git itself changes a branch for us, it also locks these.
+    let of_child = ["config.lock", "HEAD.lock"].iter().filter(|_| !history.children.is_empty());
+    let mut suspects = Vec::new();
+    for (name, time) in refs {
+        let locks =
+            repo.ref_lock_files(&name).into_iter().chain(of_child.clone().map(|it| repo.location.common_dir.join(it)));
+        suspects.extend(locks.map(|lock| (lock, time..time.plus_seconds(STEP_SECONDS))));
+    }
+    if let Some((locks, time)) = &history.delegating {
+        suspects.extend(locks.iter().map(|lock| (Path::to_owned(lock), *time..Time::now())));
+    }
+    Ok(suspects)
+}

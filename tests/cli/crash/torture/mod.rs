@@ -1,0 +1,225 @@
+//! Faults at the system calls that change the disk, libgit2's and a child git's included, and real power cuts.
+//!
+//! `TORTURE_STRIDE=<n>` tries every nth point. The default is a quick slice, and `cargo xtask torture` tries them all.
+
+mod disk;
+mod points;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::operations::*;
+use super::trial::{Side, Trial};
+use crate::support::{Output, eventually, exit, extent};
+use disk::Disk;
+use points::Point;
+
+const KILL: &str = "signal=KILL";
+
+#[derive(Debug, Clone, Copy, PartialEq, Hash)]
+enum Fault {
+    Kill,
+    FullOnce,
+    BrokenFromThenOn,
+    PowerCut,
+    /// We die as a child git starts, and it goes on after a first recovery.
+    Orphan,
+    /// A kill during the recovery from a kill just to this side of the commit point.
+    KillInRecovery(Side),
+}
+
+/// Runs a script in which the child git that runs `command` is started by `wrapper`, as `"$@"`.
+fn with_child(trial: &Trial, command: &str, wrapper: &str) -> String {
+    let shim = format!(
+        "#!/bin/sh\nPATH=${{PATH#*:}}; set -- git \"$@\"\ncase \"$*\" in 'git -c core.fsync='*' {command} '*) {wrapper};; *) exec \"$@\";; esac"
+    );
+    trial.repo.shell(r#"mkdir ~/shim; echo "$0" >~/shim/git; chmod +x ~/shim/git"#).arg(shim).ok();
+    "PATH=~/shim:$PATH".to_owned()
+}
+
+/// The script that runs `git wt <command>`, with `action` at the point. A child git that is killed takes us with it.
+fn striking(trial: &Trial, command: &str, point: &Point, action: &str, later: &str) -> String {
+    let strace = format!("strace -qq {}", point.injecting(action, later));
+    match &point.git {
+        None => format!("{strace} -f git-wt {command}"),
+        Some(git) => {
+            let wrapper = format!("{strace} \"$@\"; status=$?; [ $status != 137 ] || kill -KILL $PPID; exit $status");
+            format!("{} git-wt {command}", with_child(trial, git, &wrapper))
+        }
+    }
+}
+
+fn killed(trial: &Trial, command: &str, point: &Point) -> Output {
+    trial.repo.shell(&striking(trial, command, point, KILL, "")).run()
+}
+
+/// The last rename, new directory or journal record before the operation commits, or the first after.
+fn crash_just(side: Side, operation: &'static Operation) -> Option<Point> {
+    let mut points = points::of(&Trial::new(operation), operation.command);
+    points.retain(|point| {
+        point.git.is_none() && (["rename", "fdatasync", "mkdir"].iter().any(|call| point.call.starts_with(call)))
+    });
+    let first_after = points.partition_point(|point| {
+        let trial = Trial::new(operation);
+        killed(&trial, operation.command, point);
+        trial.side() == Side::Before
+    });
+    points.get(if side == Side::After { first_after } else { first_after.checked_sub(1)? }).cloned()
+}
+
+struct Sweep {
+    fault: Fault,
+    operation: &'static Operation,
+    /// The kill that comes before the fault.
+    crash: Option<Point>,
+}
+
+impl Sweep {
+    /// A trial, and the command that is to be struck in it.
+    fn begin(&self) -> (Trial, &'static str) {
+        let (trial, command) = (Trial::new(self.operation), self.operation.command);
+        let crashed = self.crash.as_ref().map(|crash| killed(&trial, command, crash));
+        (trial, crashed.map_or(command, |_| "recover"))
+    }
+
+    fn points(&self) -> Vec<Point> {
+        let (trial, command) = self.begin();
+        let mut points = points::of(&trial, command);
+        match self.fault {
+            Fault::PowerCut => {
+                points.retain(|point| point.call.contains("sync") || point.call.starts_with("rename"));
+                // It never comes, so the power goes just after success has been reported.
+                points.insert(0, Point { call: "reboot".to_owned(), nth: 1, git: None });
+            }
+            // That would stop the reading of files, and the loading of programs, too.
+            Fault::BrokenFromThenOn => points.retain(|point| point.call != "openat"),
+            Fault::Orphan => {
+                points.retain(|point| point.git.is_some());
+                points.sort_by_key(|point| point.git.clone());
+                points.dedup_by_key(|point| point.git.clone());
+            }
+            _ => {}
+        }
+        points
+    }
+
+    /// Says whether the command reported success.
+    fn strike(&self, point: &Point) -> bool {
+        let (trial, command) = self.begin();
+        let disk = (self.fault == Fault::PowerCut).then(|| Disk::under(&trial.repo));
+        let script = |action, later| striking(&trial, command, point, action, later);
+        let output = match (self.fault, &disk) {
+            (_, Some(disk)) => {
+                // strace would otherwise wait for the purge.
+                disk.cut_power_after(&trial.repo, &script(KILL, "").replace(" -f git-wt", " -f -b execve git-wt"))
+            }
+            (Fault::FullOnce, _) => trial.repo.shell(&script("error=ENOSPC", "")).run(),
+            (Fault::BrokenFromThenOn, _) => trial.repo.shell(&script("error=EIO", "+")).run(),
+            (Fault::Orphan, _) => orphan(&trial, command, point.git.as_ref().unwrap()),
+            _ => killed(&trial, command, point),
+        };
+        eprintln!("{output}");
+        assert_ne!(output.status, exit::PANIC);
+
+        trial.repo.settle();
+        trial.complete();
+        let side = trial.side();
+        assert!(output.status != 0 || side == Side::After || self.crash.is_some(), "it reported success");
+        assert!(!matches!(self.fault, Fault::KillInRecovery(expected) if side != expected), "recovery changed sides");
+        trial.check(side);
+        output.status == 0
+    }
+}
+
+fn orphan(trial: &Trial, command: &str, git: &str) -> Output {
+    let wrapper = r#"cat >~/shim/input; sleep 0.1; kill -KILL $PPID; exec >/dev/null 2>&1
+        until [ -e ~/shim/go ]; do sleep 0.02; done; "$@" <~/shim/input; touch ~/shim/done"#;
+    let output = trial.repo.shell(&format!("{} git-wt {command}", with_child(trial, git, wrapper))).run();
+    trial.repo.sh("git wt recover; touch ~/shim/go");
+    eventually("the child ends", || {
+        trial.repo.has("../home/shim/done") && !trial.repo.wt("recover -n").ok().stderr.ends_with(b"running\n")
+    });
+    output
+}
+
+fn survives(fault: Fault, operation: &'static Operation) {
+    let stride = extent("TORTURE_STRIDE", 97);
+    let crash = if let Fault::KillInRecovery(side) = fault { crash_just(side, operation) } else { None };
+    assert!(crash.is_some() || !matches!(fault, Fault::KillInRecovery(_)), "no kill falls on that side");
+    let sweep = Sweep { fault, operation, crash };
+
+    let mut seed = DefaultHasher::new();
+    (fault, operation.command).hash(&mut seed);
+    let points = sweep.points().into_iter().skip((seed.finish() % stride) as usize).step_by(stride as usize);
+    let (mut tried, mut stopped, mut failures) = (0, 0, Vec::new());
+    for point in points {
+        eprintln!("{fault:?} at {point:?}");
+        tried += 1;
+        match catch_unwind(AssertUnwindSafe(|| sweep.strike(&point))) {
+            Ok(succeeded) => stopped += usize::from(!succeeded),
+            Err(_) => failures.push(point),
+        }
+    }
+    // Past the harness's capture, for `cargo xtask torture` to add up.
+    let summary = format!("{tried} points, {stopped} stopped it: {fault:?} in `{}`\n", operation.command);
+    std::io::Write::write_all(&mut std::io::stdout(), summary.as_bytes()).unwrap();
+    assert!(failures.is_empty(), "not recovered: {failures:?}");
+    assert!(stride > 1 || stopped > 0 || tried == 0, "no fault had any effect");
+}
+
+macro_rules! torture {
+    ($($module:ident: $operation:ident),* $(,)?) => {$(
+        mod $module {
+            use super::*;
+            torture!(@ $operation;
+                kill Fault::Kill,
+                full_disk Fault::FullOnce,
+                broken_disk Fault::BrokenFromThenOn,
+                power_cut Fault::PowerCut,
+                orphan Fault::Orphan,
+                killed_rollback Fault::KillInRecovery(Side::Before),
+                killed_completion Fault::KillInRecovery(Side::After)
+            );
+        }
+    )*};
+    (@ $operation:ident; $($name:ident $fault:expr),*) => {$(
+        #[test]
+        #[ignore = "needs strace, root and loop devices"]
+        fn $name() {
+            survives($fault, &$operation);
+        }
+    )*};
+}
+
+torture! {
+    acquire: ACQUIRE,
+    acquire_from_a_spare: ACQUIRE_FROM_SPARE,
+    acquire_from_a_slot: ACQUIRE_FROM_SLOT,
+    acquire_from_a_remote: ACQUIRE_FROM_REMOTE,
+    release: RELEASE,
+    forced_release: FORCED_RELEASE,
+    warm_release: WARM_RELEASE,
+    undo: UNDO,
+    adopt: ADOPT,
+    set: SET,
+    park: PARK,
+    resume: RESUME,
+    handoff: HANDOFF,
+    bind: BIND,
+    take_lease: TAKE_LEASE,
+    drop_lease: DROP_LEASE,
+    trust: TRUST,
+    fill_pool: FILL_POOL,
+    checkpoint: CHECKPOINT,
+    drop_checkpoint: DROP_CHECKPOINT,
+    restore: RESTORE,
+    archive: ARCHIVE,
+    delete_entry: DELETE_ENTRY,
+    clean: CLEAN,
+    gc: GC,
+    land: LAND,
+    land_remotely: LAND_REMOTELY,
+    undo_land: UNDO_LAND,
+    repair: REPAIR,
+    reserve: RESERVE,
+}
