@@ -11,12 +11,14 @@ use uuid::Uuid;
 
 use crate::{
     base::{Error, Hint, Result, text},
+    git::Location,
     git::{
         Head, Repo,
         worktrees::{Presence, Registration},
     },
     journal::{Claim, Session},
     os::fs,
+    os::threads,
     store::{Marker, Record, State},
 };
 
@@ -50,8 +52,10 @@ impl Worktree {
         let mut all: Vec<Self> = session.repo.worktrees()?.into_iter().map(Self::unmanaged).collect();
         let positions: HashMap<PathBuf, usize> =
             all.iter().enumerate().filter_map(|(at, it)| Some((it.git_dir()?.to_owned(), at))).collect();
-        for (id, record) in session.store.records()? {
-            let joined = record.and_then(|record| Self::of_record(&session.repo, record));
+        let location = &session.repo.location;
+        let join =
+            |(id, record): (Uuid, Result<Record>)| (id, record.and_then(|record| Self::of_record(location, record)));
+        for (id, joined) in threads::map(session.store.records()?, join) {
             let worktree = joined.unwrap_or_else(|error| Self::damaged(&all, id, error));
             match worktree.git_dir().and_then(|git_dir| positions.get(git_dir)) {
                 Some(&registered) => all[registered] = worktree,
@@ -76,7 +80,7 @@ impl Worktree {
         match marker.map(|marker| session.store.record(marker?.allocation)) {
             None | Some(Ok(None)) => Ok(Self::unmanaged(registration)),
             Some(Ok(Some(record))) => {
-                let joined = Self::of_record(&session.repo, record)?;
+                let joined = Self::of_record(&session.repo.location, record)?;
                 Ok(if joined.git_dir() == Some(&registration.git_dir) { joined } else { Self::unmanaged(registration) })
             }
             Some(Err(_)) => {
@@ -96,13 +100,13 @@ impl Worktree {
         let likely =
             Marker::read(&guessed).ok().flatten().and_then(|marker| session.store.record(marker.allocation).ok()?);
         if let Some(Ok(named)) =
-            likely.filter(|it| it.name.as_str() == selector).map(|it| Self::of_record(&session.repo, it))
+            likely.filter(|it| it.name.as_str() == selector).map(|it| Self::of_record(&session.repo.location, it))
         {
             return Ok(Some(named));
         }
         let mut records = session.store.records()?.into_iter().filter_map(|(_, record)| record.ok());
         if let Some(Ok(named)) =
-            records.find(|it| it.name.as_str() == selector).map(|it| Self::of_record(&session.repo, it))
+            records.find(|it| it.name.as_str() == selector).map(|it| Self::of_record(&session.repo.location, it))
         {
             return Ok(Some(named));
         }
@@ -158,8 +162,8 @@ impl Worktree {
         Self { name, path: registration.path.clone(), registration: Some(registration), record: None, damage: None }
     }
 
-    pub(super) fn of_record(repo: &Repo, record: Record) -> Result<Self> {
-        let git_dir = repo.location.common_dir.join("worktrees").join(&record.admin);
+    pub(super) fn of_record(caller: &Location, record: Record) -> Result<Self> {
+        let git_dir = caller.common_dir.join("worktrees").join(&record.admin);
         let is_marked = Marker::read(&git_dir)? == Some(record.marker());
         let registration = if is_marked { Registration::linked(&git_dir)? } else { None };
         let path = registration.as_ref().map_or(record.path.to_path_buf(), |registration| registration.path.clone());
@@ -247,7 +251,8 @@ impl Worktree {
     /// The same worktree, with its record as it is now.
     pub fn reloaded(&self, session: &Session) -> Result<Self> {
         let record = self.record.as_ref().map(|record| session.store.record(record.id)).transpose()?.flatten();
-        record.map_or(Ok(Self { record: None, ..self.clone() }), |record| Self::of_record(&session.repo, record))
+        record
+            .map_or(Ok(Self { record: None, ..self.clone() }), |record| Self::of_record(&session.repo.location, record))
     }
 
     pub fn open(&self, repo: &Repo) -> Result<Repo> {

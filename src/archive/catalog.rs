@@ -1,5 +1,7 @@
 //! The archive as people see it: what each entry holds, whether that exists anywhere else, and whether it is whole.
 
+use std::cell::OnceCell;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -45,7 +47,7 @@ pub struct Catalog<'a> {
     repo: &'a Repo,
     store: &'a Store,
     /// The commits of every branch and tag.
-    anchors: Vec<ObjectId>,
+    anchors: OnceCell<Vec<ObjectId>>,
 }
 
 pub fn ids(store: &Store) -> Result<Vec<ShortId>> {
@@ -81,14 +83,21 @@ pub fn select(store: &Store, selector: &str) -> Result<ShortId> {
 }
 
 impl<'a> Catalog<'a> {
-    pub fn new(repo: &'a Repo, store: &'a Store) -> Result<Self> {
+    pub fn new(repo: &'a Repo, store: &'a Store) -> Self {
+        Self { repo, store, anchors: OnceCell::new() }
+    }
+
+    fn anchors(&self) -> Result<&[ObjectId]> {
+        if let Some(anchors) = self.anchors.get() {
+            return Ok(anchors);
+        }
         let mut anchors = Vec::new();
         for prefix in ["refs/heads/", "refs/remotes/", "refs/tags/"] {
-            anchors.extend(repo.refs_under(prefix)?.into_iter().filter_map(|(_, id)| repo.peel_to_commit(id).ok()?));
+            anchors.extend(
+                self.repo.refs_under(prefix)?.into_iter().filter_map(|(_, id)| self.repo.peel_to_commit(id).ok()?),
+            );
         }
-        anchors.sort();
-        anchors.dedup();
-        Ok(Self { repo, store, anchors })
+        Ok(self.anchors.get_or_init(|| anchors))
     }
 
     /// A damaged entry is described as damaged, and as unique, since nobody can tell. With `deep`, content is hashed.
@@ -161,14 +170,14 @@ impl<'a> Catalog<'a> {
     fn unique_commits(&self, entry: &Entry) -> Result<usize> {
         let trunk = self.repo.trunk().ok().flatten();
         let mut tips = Vec::new();
-        for &tip in entry.anchored.iter().filter(|&&tip| self.anchors.binary_search(&tip).is_err()) {
+        for &tip in &entry.anchored {
             if self.repo.is_commit(tip)?
                 && !trunk.as_ref().map_or(Ok(false), |trunk| trunk.has_merged(self.repo, tip))?
             {
                 tips.push(tip);
             }
         }
-        Ok(self.repo.commits_between(&self.anchors, &tips)?.len())
+        if tips.is_empty() { Ok(0) } else { Ok(self.repo.commits_between(self.anchors()?, &tips)?.len()) }
     }
 
     fn unique_files<'s>(&self, entry: &Entry, snapshot: &'s Snapshot) -> Result<Vec<&'s RelPath>> {

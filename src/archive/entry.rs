@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     base::{AbsPath, Context, Digest, Error, RelPath, Result, ShortId},
     git::{Branch, BranchSettings, ObjectId, Repo},
+    journal,
     journal::Step,
     os::{FileKind, Stat, copy, durable, fs, mounts::Mounts, users},
     snapshot::Snapshot,
@@ -94,6 +95,13 @@ impl Entry {
 
     pub fn read(store: &Store, id: &ShortId) -> Result<Option<Self>> {
         document::read(&Self::directory(store, id)?.join(Self::DOCUMENT))
+    }
+
+    /// Whether the operation that makes entry `id` has yet to end. Until then its recovery relies on the entry and its
+    /// leftovers, and nobody else may touch them.
+    pub fn is_unfinished(store: &Store, id: &ShortId) -> Result<bool> {
+        let Ok(Some(entry)) = Self::read(store, id) else { return Ok(false) };
+        fs::exists(store.directory(Area::Operations, entry.operation)?.join(journal::FILE_NAME))
     }
 
     pub fn keeping_ref(id: &ShortId) -> String {

@@ -140,8 +140,11 @@ impl Leftover {
         optional(File::open(&path)).and_then(|file| file.map_or(Ok(true), |file| is_locked(&file))).cannot("lock", path)
     }
 
-    /// Takes its lock, if `wait` or if it is free. `None` also if it has gone meanwhile.
+    /// Takes its lock, if `wait` or if it is free. `None` also if it has gone meanwhile, or is not yet to be had.
     pub fn hold(self, store: &Store, wait: bool) -> Result<Option<Held>> {
+        if Entry::is_unfinished(store, &self.entry)? {
+            return Ok(None);
+        }
         let home = store.directory(Area::Leftovers, &self.id)?;
         let path = home.join(Self::DOCUMENT);
         let opened = File::options().write(true).open(&path);

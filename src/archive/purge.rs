@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Entry, Held, Leftover, Swept};
 use crate::{
-    base::{Error, Result, ShortId},
+    base::{Error, Hint, Result, ShortId},
     git::{Repo, run},
     os::{
         FileKind, Stat, Time, child, fs,
@@ -73,6 +73,10 @@ pub fn all(repo: &Repo, store: &Store, keep: Keep, wait: bool) -> Result<Vec<Err
 
 /// Makes sure that `entry` has everything that its leftovers held. What has to stay is left to a later purge.
 pub fn settle(repo: &Repo, store: &Store, entry: &ShortId) -> Result<()> {
+    if Entry::is_unfinished(store, entry)? {
+        let message = format!("the operation that makes archive entry {entry} has not ended");
+        return Err(Error::busy("operation-running", message).hint(Hint::wt(&["recover"])));
+    }
     for leftover in Leftover::all(store)?.into_iter().filter(|leftover| leftover.entry == *entry) {
         let Some(held) = leftover.hold(store, true)? else { continue };
         if fs::exists(&held.leftover.directory)? {

@@ -21,7 +21,7 @@ use crate::{
         Entry,
         catalog::{self, Listed},
     },
-    base::{Reporter, Result, ShortId, text},
+    base::{Error, Reporter, Result, ShortId, text},
     journal::{Mode, Outcome, Session},
     upkeep::archiving::{self, Consent},
 };
@@ -131,7 +131,10 @@ impl Run for Args {
         Ok(match &self.action {
             Action::List => Outcome::Done(Answer::Listed { entries: archiving::list(session)? }),
             Action::Show { entry } => {
-                Outcome::Done(Answer::Shown(archiving::describe(session, &[select(entry)?], true)?.remove(0)))
+                let gone = || Error::refused("no-such-entry", format!("'{entry}' has just been deleted"));
+                Outcome::Done(Answer::Shown(
+                    archiving::describe(session, &[select(entry)?], true)?.pop().ok_or_else(gone)?,
+                ))
             }
             Action::Create { names, idle, merged, .. } => {
                 let selectors =

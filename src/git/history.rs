@@ -19,11 +19,9 @@ impl Repo {
         Ok(self.merge_base(tip, commit)? == Some(commit))
     }
 
+    /// libgit2's own count is wrong among commits of the same second.
     pub fn ahead_behind(&self, commit: ObjectId, other: ObjectId) -> Result<(usize, usize)> {
-        if commit == other {
-            return Ok((0, 0));
-        }
-        Ok(self.graph()?.graph_ahead_behind(commit.raw(), other.raw())?)
+        Ok((self.commits_between(&[other], &[commit])?.len(), self.commits_between(&[commit], &[other])?.len()))
     }
 
     /// The commits that `tips` reach and `known` do not, newest first.

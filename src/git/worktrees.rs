@@ -11,6 +11,7 @@ use bstr::ByteSlice;
 use super::{Branch, Head, ObjectId, Repo};
 use crate::{
     base::Result,
+    os::threads,
     os::{Stat, fs},
 };
 
@@ -118,11 +119,8 @@ impl Repo {
     /// The main worktree, then the linked ones.
     pub fn worktrees(&self) -> Result<Vec<Registration>> {
         let admin_root = self.location.common_dir.join("worktrees");
-        let mut all: Vec<_> = self.main_worktree()?.into_iter().collect();
-        for name in fs::names(&admin_root)? {
-            all.extend(Registration::linked(&admin_root.join(name))?);
-        }
-        Ok(all)
+        let linked = threads::map(fs::names(&admin_root)?, |name| Registration::linked(&admin_root.join(name)));
+        [self.main_worktree()].into_iter().chain(linked).filter_map(Result::transpose).collect()
     }
 
     /// The worktree in which the command was started.

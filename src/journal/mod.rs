@@ -16,6 +16,7 @@ mod step;
 mod swap;
 
 pub use claim::{Claim, Claims};
+pub use file::FILE_NAME;
 pub use operation::{Operation, hidden_beside};
 pub use plan::{Outcome, Plan, Preview};
 pub use session::{Effect, Mode, Session};

@@ -14,8 +14,7 @@ use crate::{
 pub(super) struct Runner<'a> {
     session: &'a Session<'a>,
     journal: &'a Journal,
-    /// Opened on the common dir, since the caller's worktree may be the one that moves.
-    repo: Repo,
+    repo: &'a Repo,
     /// Whether to save what is in a step's way, and go on.
     force: bool,
     unsynced: Unsynced,
@@ -23,8 +22,7 @@ pub(super) struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     pub fn new(session: &'a Session<'a>, journal: &'a Journal, force: bool) -> Result<Self> {
-        let repo = session.repo.location.common().open()?;
-        Ok(Self { session, journal, repo, force, unsynced: Unsynced::default() })
+        Ok(Self { session, journal, repo: session.common()?, force, unsynced: Unsynced::default() })
     }
 
     /// Whether the commit point has been passed, even if the journal does not say so yet.
@@ -40,7 +38,7 @@ impl<'a> Runner<'a> {
         for (position, step) in plan.reversible.iter().enumerate() {
             if !is_recovery {
                 interrupt::check()?;
-                if step.probe(&self.repo)? != Probe::Before {
+                if step.probe(self.repo)? != Probe::Before {
                     return Err(Error::busy("changed", format!("cannot {step}: someone else has just changed it")));
                 }
             }
@@ -62,10 +60,10 @@ impl<'a> Runner<'a> {
     pub fn catch_up(&mut self, plan: &Plan) -> Result<()> {
         let has_rebooted = self.journal.history(|history| history.begin.boot != *Boot::current());
         for step in plan.reversible.iter().filter(|step| !matches!(step, Step::Expect { .. })) {
-            if (has_rebooted || matches!(step, Step::Keep { .. })) && step.probe(&self.repo)? == Probe::Before {
+            if (has_rebooted || matches!(step, Step::Keep { .. })) && step.probe(self.repo)? == Probe::Before {
                 self.ensure(step)?;
             }
-            step.note_targets(&self.repo, &mut self.unsynced)?;
+            step.note_targets(self.repo, &mut self.unsynced)?;
         }
         self.commit(plan)
     }
@@ -109,7 +107,7 @@ impl<'a> Runner<'a> {
         for (position, step) in plan.reversible[..reached].iter().enumerate().rev() {
             // What is in a step's way shows that it has not happened, unless the journal shows that it has.
             let is_in_doubt = !same_boot || position + 1 == reached;
-            let has_not_happened = match (step, step.probe(&self.repo)?) {
+            let has_not_happened = match (step, step.probe(self.repo)?) {
                 (Step::Swap(swap), _) => swap.is_unspent()?,
                 (Step::Directory(_), Probe::Obstructed(_)) => is_in_doubt,
                 (_, probe) => matches!(probe, Probe::Obstructed(_)),
@@ -130,8 +128,8 @@ impl<'a> Runner<'a> {
     /// Makes a step have happened.
     fn ensure(&mut self, step: &Step) -> Result<()> {
         fault::point("step");
-        let step = match step.probe(&self.repo)? {
-            Probe::After | Probe::Replaced(_) => return step.note_targets(&self.repo, &mut self.unsynced),
+        let step = match step.probe(self.repo)? {
+            Probe::After | Probe::Replaced(_) => return step.note_targets(self.repo, &mut self.unsynced),
             Probe::Before => step.clone(),
             Probe::Overtaken => return Err(Error::busy("changed", format!("cannot {step}: it has moved on"))),
             probe if self.force => match self.clear_the_way(step, probe)? {
@@ -146,7 +144,7 @@ impl<'a> Runner<'a> {
             self.journal.note(Line::Locking { name, time: Time::now() })?;
         }
         let reason = self.journal.history(|history| format!("git wt {}", history.begin.request.command));
-        step.apply(&self.repo, &self.session.store, &reason, &mut self.unsynced)?;
+        step.apply(self.repo, &self.session.store, &reason, &mut self.unsynced)?;
         fault::point("stepped");
         Ok(())
     }
@@ -163,7 +161,7 @@ impl<'a> Runner<'a> {
             (step, Probe::Obstructed(path)) => {
                 save(&path)?;
                 // A directory can have more than one thing in it.
-                match step.probe(&self.repo)? {
+                match step.probe(self.repo)? {
                     probe @ Probe::Obstructed(_) => self.clear_the_way(&step, probe)?,
                     _ => Some(step),
                 }

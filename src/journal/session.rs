@@ -40,6 +40,7 @@ pub struct Session<'a> {
     pub store: Store,
     pub reporter: &'a dyn Reporter,
     pub mode: Mode,
+    common: OnceCell<Repo>,
     owner: OnceCell<Owner>,
     effect: Cell<Effect>,
     has_committed: Cell<bool>,
@@ -59,6 +60,7 @@ impl<'a> Session<'a> {
             store,
             reporter,
             mode,
+            common: OnceCell::new(),
             owner: OnceCell::new(),
             effect: Cell::new(Effect::Unchanged),
             has_committed: Cell::new(false),
@@ -78,6 +80,16 @@ impl<'a> Session<'a> {
         let result = act(&other);
         self.note_effect(other.effect());
         result
+    }
+
+    /// The repository as a whole. Unlike `repo`, it stays usable when the caller's worktree is released.
+    pub fn common(&self) -> Result<&Repo> {
+        let location = &self.repo.location;
+        match self.common.get() {
+            Some(common) => Ok(common),
+            None if location.git_dir == location.common_dir => Ok(&self.repo),
+            None => location.common().open().map(|common| self.common.get_or_init(|| common)),
+        }
     }
 
     pub fn owner(&self) -> Result<&Owner> {

@@ -116,7 +116,9 @@ fn earlier_landing(session: &Session, request: &Request) -> Result<Option<ShortI
 
 fn enqueue(session: &Session, request: &Request, route: &Route) -> Result<Outcome<ShortId>> {
     let selectors = Worktree::selectors(&request.selectors);
-    let subjects: Vec<Claim> = selectors.iter().flat_map(|&selector| Worktree::subjects(session, selector)).collect();
+    let mut entry = new_entry(session, request, route)?;
+    let subjects = selectors.iter().flat_map(|&selector| Worktree::subjects(session, selector));
+    let subjects: Vec<Claim> = subjects.chain([entry.claim()]).collect();
     let select = |claims: &mut Claims| {
         let mut tasks = Vec::<(Worktree, Record)>::new();
         for &selector in &selectors {
@@ -134,7 +136,6 @@ fn enqueue(session: &Session, request: &Request, route: &Route) -> Result<Outcom
         Ok(tasks)
     };
     Operation::run(session, &subjects, select, |operation, tasks| {
-        let mut entry = new_entry(session, request, route)?;
         let mut plan = Plan::new(Receipt::of("queued", tasks.iter().map(|(worktree, _)| worktree.name.clone())));
         for (worktree, record) in &tasks {
             lease::require_unopposed(worktree, &Writer::caller())?;

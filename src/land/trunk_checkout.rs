@@ -51,7 +51,7 @@ impl TrunkCheckout {
             return Err(busy(&holder.path, vec![format!("a git {command} is in progress")]));
         }
         let index_identity = Identity::of(&holder.git_dir.join("index"))?;
-        Ok(Self { scan: Scan::take(&repo, Depth::Exact)?, repo, index_identity })
+        Ok(Self { scan: Scan::take(&repo, Depth::Status)?, repo, index_identity })
     }
 
     pub fn head(&self) -> Option<ObjectId> {
@@ -127,8 +127,9 @@ impl TrunkCheckout {
 
     /// A file that git calls clean can hold bytes that no checkout gives back. No git command would clear that, so it is saved.
     fn save_unchecked_bytes(&self, operation: &Operation, site: &Site) -> Result<()> {
-        let differing = self.scan.tracked.iter().filter(|it| it.difference == Difference::Bytes).map(|it| &it.path);
-        for path in differing.filter(|path| site.changes.binary_search_by(|it| it.path.cmp(path)).is_ok()) {
+        for path in
+            &self.scan.unchecked(&self.repo, site.changes.iter().filter(|it| it.was_file()).map(|it| &it.path))?
+        {
             let (session, duplicate) = (operation.session, operation.scratch()?.join("unchecked"));
             copy::verified_tree(&self.scan.root.join(path), &duplicate)?;
             session.store.save_late(&operation.id, &duplicate, path.as_ref())?;

@@ -12,6 +12,7 @@ pub mod process;
 pub mod remove;
 pub mod signals;
 mod stat;
+pub mod threads;
 pub mod usage;
 pub mod users;
 

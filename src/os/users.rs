@@ -124,12 +124,17 @@ mod linux {
 
         pub fn how(&mut self, pid: u32) -> Option<Use> {
             let process = PathBuf::from(format!("/proc/{pid}"));
+            let working_directory = match fs::read_link(process.join("cwd")) {
+                // Nor would any of its descriptors be shown.
+                Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => return None,
+                link => link.unwrap_or_default(),
+            };
             let points_in = |link: &Path| fs::read_link(link).is_ok_and(|target| target.starts_with(self.directory));
             if fs::read_dir(process.join("fd")).ok()?.flatten().any(|entry| points_in(&entry.path())) {
                 Some(Use::OpenFile)
             } else if fs::read(process.join("maps")).is_ok_and(|maps| maps.contains_str(&self.mapped)) {
                 Some(Use::Mapping)
-            } else if points_in(&process.join("cwd")) {
+            } else if working_directory.starts_with(self.directory) {
                 Some(Use::WorkingDirectory)
             } else {
                 self.has_mounted(&process).filter(|&mounted| mounted).map(|_| Use::Mount)

@@ -14,6 +14,7 @@ use super::{Area, Lease, Name, Owner, Scope, Store, Tag, document};
 use crate::{
     base::{AbsPath, RelPath, Result},
     git::{Branch, ObjectId},
+    os::threads,
     os::{
         Time, fs,
         process::{Boot, Process},
@@ -177,7 +178,7 @@ impl Store {
 
     /// Every live allocation. A damaged record is an error of that allocation alone.
     pub fn records(&self) -> Result<Vec<(Uuid, Result<Record>)>> {
-        let ids = fs::parsed_names(&self.area(Area::Records))?.into_iter();
-        Ok(ids.filter_map(|id| Some((id, self.record(id).transpose()?))).collect())
+        let ids = fs::parsed_names(&self.area(Area::Records))?;
+        Ok(threads::map(ids, |id| Some((id, self.record(id).transpose()?))).into_iter().flatten().collect())
     }
 }

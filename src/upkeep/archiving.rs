@@ -56,10 +56,10 @@ fn last_activity(session: &Session, worktree: &Worktree) -> Result<Time> {
     Ok(stats.iter().map(|stat| stat.modified).max().unwrap_or_default())
 }
 
-/// Oldest first.
+/// Oldest first, without those that have just been deleted.
 pub fn describe(session: &Session, ids: &[ShortId], deep: bool) -> Result<Vec<Listed>> {
-    let catalog = Catalog::new(&session.repo, &session.store)?;
-    let describe = |id: &ShortId| {
+    let catalog = Catalog::new(&session.repo, &session.store);
+    let describe = |id: &ShortId| -> Result<Listed> {
         let mut listed = catalog.describe(id, deep)?;
         match timeline(session, id).and_then(|timeline| timeline.map_or(Ok(Vec::new()), |it| it.checkpoints())) {
             Ok(checkpoints) => {
@@ -73,7 +73,13 @@ pub fn describe(session: &Session, ids: &[ShortId], deep: bool) -> Result<Vec<Li
         }
         Ok(listed)
     };
-    let mut all = ids.iter().map(describe).collect::<Result<Vec<_>>>()?;
+    let mut all = Vec::new();
+    for id in ids {
+        let listed = describe(id);
+        if fs::exists(Entry::directory(&session.store, id)?)? {
+            all.push(listed?);
+        }
+    }
     all.sort_by_key(|listed| listed.created);
     Ok(all)
 }

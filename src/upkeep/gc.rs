@@ -17,6 +17,7 @@ use crate::{
         release::{self, assess::Assessment},
         tombstone::Tombstone,
     },
+    archive::Entry,
     archive::{Leftover, catalog, purge},
     base::{Error, Kind, Result, text},
     journal::{Claim, Effect, Operation, Outcome, Plan, Preview, Session, Step, recover},
@@ -79,8 +80,14 @@ impl<'a> Collector<'a> {
     fn run(mut self) -> Result<Report> {
         pool::finish_abandoned(self.session)?;
         for worktree in Worktree::all(self.session)?.iter().filter(|it| it.record.is_some() || it.damage.is_some()) {
-            if let Err(error) = self.worktree(worktree) {
-                self.leave("worktree", &worktree.name, error)?;
+            match self.worktree(worktree) {
+                // Its owner has just released it.
+                Err(error)
+                    if error.kind == Kind::Fatal
+                        && worktree.require_present().is_err()
+                        && worktree.record.is_some()
+                        && worktree.registration.is_some() => {}
+                result => result.or_else(|error| self.leave("worktree", &worktree.name, error))?,
             }
         }
         type Part<'c> = fn(&mut Collector<'c>) -> Result<()>;
@@ -247,6 +254,7 @@ impl<'a> Collector<'a> {
         let in_pool: Vec<_> = Leftover::all(&session.store)?.into_iter().map(|leftover| leftover.entry).collect();
         let mut expired = archiving::describe(session, &catalog::ids(&session.store)?, false)?;
         expired.retain(|it| !in_pool.contains(&it.id) && (it.is_spent || archiving::is_older(it, self.expiry)));
+        expired.retain(|it| !Entry::is_unfinished(&session.store, &it.id).unwrap_or(true));
         for kept in expired.extract_if(.., |it| !it.unique.is_empty()).collect::<Vec<_>>() {
             let why = kept
                 .damaged

@@ -186,6 +186,17 @@ impl Scan {
         })
     }
 
+    /// Those of the tracked `paths` that an exact scan would find to be clean, and yet not what a checkout gives.
+    pub fn unchecked<'a>(&self, repo: &Repo, paths: impl Iterator<Item = &'a RelPath>) -> Result<Vec<RelPath>> {
+        let doubt =
+            Doubt { also: paths.cloned().collect(), ..Doubt::new(repo, &self.index, &self.conversions, Depth::Exact) };
+        let suspects = doubt.suspects(&self.root, &self.index, Vec::new())?;
+        let comparison = Comparison { repo, root: &self.root, index: &self.index, conversions: &self.conversions };
+        let differing =
+            suspects.iter().zip(comparison.run(&suspects)?).filter(|(_, it)| *it == Some(Difference::Bytes));
+        Ok(differing.map(|(suspect, _)| RelPath::new(self.index.path_at(suspect.position))).collect())
+    }
+
     /// Leaves in `git_dir` what saves the next scan work. An exact scan has proven all but the `differing` paths.
     pub fn leave_caches(&self, git_dir: &Path, differing: Vec<&RelPath>) -> Result<()> {
         let earlier = Baseline::read(git_dir).filter(|it| it.rules == self.conversions.digest).map(|it| it.time);

@@ -219,7 +219,7 @@ fn create(operation: &mut Operation, request: &Request, creation: Creation) -> R
     plan.finishing.push(Step::save_record(&session.store, &record)?);
     operation.apply(plan)?;
 
-    let worktree = Worktree::of_record(&session.repo, record.clone())?;
+    let worktree = Worktree::of_record(&session.repo.location, record.clone())?;
     prepare::run_pending(operation, &worktree, receipt, true)?;
     let acquired = describe(operation, &worktree, record, How::Created)?;
     Ok(Outcome::Done(Acquired { from_spare: filled.from_spare, ..acquired }))

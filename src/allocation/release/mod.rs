@@ -166,7 +166,7 @@ fn carry_out(
     }
     operation.apply(plan)?;
 
-    let repo = session.repo.location.common().open()?;
+    let repo = session.common()?;
     for one in &mut released {
         one.branch_deleted =
             one.branch_deleted && one.branch.as_ref().map(|it| repo.branch_tip(it)).transpose()? == Some(None);

@@ -25,7 +25,7 @@ pub fn of(argument: &Arg, at: &Position) -> Vec<Candidate> {
     let live = |session: Session| match (placeholder, at.family()) {
         ("name", _) if argument.get_long() == Some("name") => Ok(Vec::new()),
         ("name", "acquire") => {
-            let mut tasks = worktrees(&session, true)?;
+            let mut tasks = worktrees(&session, at, true)?;
             let others: Vec<_> = refs(&session, &[LOCAL])?
                 .into_iter()
                 .filter(|it| tasks.iter().all(|task| task.value != it.value))
@@ -33,8 +33,8 @@ pub fn of(argument: &Arg, at: &Position) -> Vec<Candidate> {
             tasks.extend(others);
             Ok(tasks)
         }
-        ("name", family) => worktrees(&session, ["land", "park", "resume", "handoff"].contains(&family)),
-        ("entry", "queue") => worktrees(&session, true),
+        ("name", family) => worktrees(&session, at, ["land", "park", "resume", "handoff"].contains(&family)),
+        ("entry", "queue") => worktrees(&session, at, true),
         ("entry", _) => entries(&session),
         ("branch", _) => refs(&session, &[LOCAL]),
         ("rev", _) => refs(&session, &[LOCAL, ("refs/remotes/", "remote branch"), ("refs/tags/", "tag")]),
@@ -46,8 +46,10 @@ pub fn of(argument: &Arg, at: &Position) -> Vec<Candidate> {
 
 const LOCAL: (&str, &str) = ("refs/heads/", "branch");
 
-fn worktrees(session: &Session, only_tasks: bool) -> Result<Vec<Candidate>> {
+fn worktrees(session: &Session, at: &Position, only_tasks: bool) -> Result<Vec<Candidate>> {
     let all = Worktree::all(session)?.into_iter().filter(|it| it.record.is_some() || !only_tasks);
+    // The word may be `--worktree=<start>`.
+    let all = all.filter(|it| it.name.starts_with(at.word) || at.word.contains('='));
     all.map(|it| Ok(Candidate::new(&it.name, text::word(&it.standing()?)))).collect()
 }
 

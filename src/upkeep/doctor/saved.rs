@@ -18,10 +18,8 @@ pub fn archive(session: &Session, deep: bool) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for listed in archiving::describe(session, &catalog::ids(&session.store)?, deep)? {
         let id = listed.id.as_str();
-        let is_under_way = |entry: Entry| fs::exists(session.store.directory(Area::Operations, entry.operation)?);
         match listed.damaged {
-            // It is not whole until its operation has ended.
-            Some(_) if Entry::read(&session.store, &listed.id).ok().flatten().map_or(Ok(false), is_under_way)? => {}
+            Some(_) if Entry::is_unfinished(&session.store, &listed.id)? => {}
             Some(damage) => findings.push(Finding::fail(
                 "damaged-state",
                 format!("archive entry {id}: {damage}"),

@@ -10,7 +10,7 @@ use super::Model;
 use crate::support::{Dir, Output, eventually, exit};
 
 /// A command that takes this long is stuck.
-const DEADLOCK: Duration = Duration::from_secs(120);
+const DEADLOCK: Duration = Duration::from_secs(60);
 const KILLED_ONE_IN: u32 = 6;
 
 pub struct Worker<'a> {
@@ -179,7 +179,8 @@ impl<'a> Worker<'a> {
 
     fn stock_git(&self, dir: &Dir, script: &str) {
         let _turn = self.model.stock_git.read().unwrap();
-        dir.sh(script);
+        // git gives up if any worktree goes while it lists them, whoever removes it.
+        eventually(script, || dir.shell(script).run().status == 0);
     }
 
     fn fresh_name(&mut self) -> String {

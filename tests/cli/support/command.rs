@@ -8,7 +8,10 @@ use std::sync::Mutex;
 use std::{env, iter};
 
 use serde_json::Value;
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::{thread, time::Duration};
+
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Dir, Output};
 
@@ -110,12 +113,14 @@ impl Command {
 
     /// Runs the command, and kills it, though none of its children, if it takes longer than `limit`.
     pub fn run_within(mut self, limit: Duration) -> Output {
-        let (mut child, start) = (self.spawn(), Instant::now());
-        while child.try_wait().unwrap().is_none() && start.elapsed() < limit {
-            std::thread::sleep((limit / 8).min(Duration::from_millis(4)));
-        }
-        child.kill().unwrap();
-        self.finish(child)
+        let (child, (sender, ended)) = (self.spawn(), mpsc::channel::<()>());
+        let pid = Pid::from_child(&child);
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                (ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout)).then(|| kill_process(pid, Signal::KILL))
+            });
+            (self.finish(child), drop(sender)).0
+        })
     }
 
     /// Starts every command before it waits for any.

@@ -12,6 +12,7 @@ mod report;
 mod repository;
 mod sample;
 mod tools;
+pub mod tour;
 
 use std::fs::{self, File};
 use std::num::NonZeroUsize;
@@ -39,6 +40,15 @@ pub struct Options {
     /// Finished operations in the old repository of the job `history`
     #[arg(long, value_name = "N", default_value = "20000")]
     operations: usize,
+    #[command(flatten)]
+    workshop: Workshop,
+    /// The archive that the inputs are made from
+    #[arg(long, value_name = "PATH", default_value = "/usr/src/linux-source-6.1.tar.xz")]
+    kernel: PathBuf,
+}
+
+#[derive(clap::Args)]
+struct Workshop {
     /// Where inputs are cached; every job resets the repositories in it [default: target/bench]
     #[arg(long, value_name = "PATH")]
     dir: Option<PathBuf>,
@@ -48,9 +58,21 @@ pub struct Options {
     /// The worktrunk to time [default: `wt` on PATH, else one installed into the cache]
     #[arg(long, value_name = "PATH")]
     worktrunk: Option<PathBuf>,
-    /// The archive that the inputs are made from
-    #[arg(long, value_name = "PATH", default_value = "/usr/src/linux-source-6.1.tar.xz")]
-    kernel: PathBuf,
+}
+
+impl Workshop {
+    /// Returns the cache, the lock that keeps other benchmarks out of it, and the tools.
+    fn open(self, check: impl FnOnce(&Path) -> Result<()>) -> Result<(PathBuf, File, Tools)> {
+        background::adopt_orphans()?;
+        let cache = self.dir.unwrap_or_else(|| workspace().join("target/bench"));
+        fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
+        let cache = cache.canonicalize()?;
+        let lock = File::create(cache.join("lock"))?;
+        lock.try_lock().with_context(|| format!("another benchmark is using {}", cache.display()))?;
+        check(&cache)?;
+        let tools = Tools::install(&cache, self.binary, self.worktrunk)?;
+        Ok((cache, lock, tools))
+    }
 }
 
 /// What a job works with.
@@ -62,15 +84,8 @@ struct Bench<'a> {
 }
 
 pub fn run(options: Options) -> Result<()> {
-    background::adopt_orphans()?;
-    let cache = options.dir.unwrap_or_else(|| workspace().join("target/bench"));
-    fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
-    let cache = cache.canonicalize()?;
-    let lock = File::create(cache.join("lock"))?;
-    lock.try_lock().with_context(|| format!("another benchmark is using {}", cache.display()))?;
-
-    options.input.ensure_available(&cache, &options.kernel)?;
-    let tools = Tools::install(&cache, options.binary, options.worktrunk)?;
+    let (cache, _lock, tools) =
+        options.workshop.open(|cache| options.input.ensure_available(cache, &options.kernel))?;
     let repo = options.input.open_or_build(&cache, &options.kernel, &tools)?;
     let bench = Bench { repo, input: options.input, runs: options.runs.get(), operations: options.operations };
     let heading = report::heading(&bench, &tools)?;

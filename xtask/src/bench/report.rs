@@ -108,17 +108,17 @@ fn amount(series: &Series) -> f64 {
     median(&sorted(series.samples.iter().map(|sample| sample.amount)))
 }
 
-fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
+pub fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
     let mut values: Vec<_> = values.collect();
     values.sort_by(f64::total_cmp);
     values
 }
 
-fn median(sorted: &[f64]) -> f64 {
+pub fn median(sorted: &[f64]) -> f64 {
     sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
 }
 
-fn rounded(value: f64) -> String {
+pub fn rounded(value: f64) -> String {
     format!("{value:.*}", usize::from(value < 100.0))
 }
 

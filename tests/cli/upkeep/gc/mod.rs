@@ -179,3 +179,24 @@ fn a_missing_directory_is_only_reported_until_release_is_forced() {
     repo.assert_keeps(&commit);
     assert!(repo.has_saved("staged") && repo.beside("moved").has("notes"));
 }
+
+/// A fleet makes many commits in a second, and then their times do not order them.
+#[test]
+fn no_new_task_is_ahead_or_merged_in_a_random_history() {
+    let (repo, mut random) = (Sandbox::new(), fastrand::Rng::with_seed(1));
+    let mut script = "c0=$(git rev-parse HEAD); now=$(date +%s)".to_owned();
+    for n in 1..60 {
+        let (fork, time) =
+            (random.usize(n.max(12) - 12..n), format!("GIT_COMMITTER_DATE=\"$((now + {})) +0000\"", n / 20));
+        script += &format!("\nside=$({time} git commit-tree -p $c{fork} -m side{n} HEAD^{{tree}})");
+        script += &format!("\nc{n}=$({time} git commit-tree -p $c{} -p $side -m {n} HEAD^{{tree}})", n - 1);
+        script += &if n % 5 == 0 { format!("; git wt acquire task-{n} --base $c{n}") } else { String::new() };
+    }
+    repo.sh(&format!("{script}; git merge $c59"));
+
+    for task in &repo.worktrees()[1..] {
+        let behind = repo.git(&format!("rev-list --count {}..main", task["head"].as_str().unwrap()));
+        assert_eq!(json!([task["ahead"], task["behind"].to_string(), task["merged"]]), json!([0, behind, false]));
+    }
+    assert_eq!(repo.wt("gc").result()["done"], json!([]));
+}

@@ -16,7 +16,7 @@ const EDITS: usize = 10;
 const TARGET: f64 = 2.0;
 
 /// Takes the worktree's index, and to restore as well a commit.
-const RECIPE: &str = r#"export GIT_INDEX_FILE="$1.copy"
+pub const RECIPE: &str = r#"export GIT_INDEX_FILE="$1.copy"
     cp -p "$1" "$GIT_INDEX_FILE"
     git add -A
     git commit-tree -p HEAD -m checkpoint "$(git write-tree)"

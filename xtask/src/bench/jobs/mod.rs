@@ -1,7 +1,7 @@
 //! What is measured. A job is one file and one entry in [`ALL`]; it starts from the repository as it was built.
 
 mod acquire;
-mod checkpoint;
+pub mod checkpoint;
 mod checkpoint_history;
 mod clean;
 mod crowd;
