@@ -69,9 +69,7 @@ impl Run for Args {
             torn::mend_all(session)?;
             pool::finish_abandoned(session)?;
             land::drive::settle(session)?;
-            if operations.iter().any(|settled| settled.request.command == "archive delete") {
-                file_store::compact_or_warn(session);
-            }
+            file_store::finish_deletions(session);
             for problem in purge::all(&session.repo, &session.store, kept(session)?, true)? {
                 session.reporter.warn(&format!("left for a later purge: {problem}"), None);
             }

@@ -48,6 +48,13 @@ pub fn command(program: impl AsRef<OsStr>, directory: &Path) -> Command {
 /// writes an object again that seems to be there.
 pub const DURABLY: [&str; 2] = ["-c", "core.fsync=committed,reference,pack-metadata"];
 
+/// The code of the error for a git that a signal ended, so that it may have left its locks.
+pub const KILLED: &str = "git-killed";
+
+pub fn failure(status: std::process::ExitStatus, message: String) -> Error {
+    Error::fatal(if status.code().is_some() { "git" } else { KILLED }, message)
+}
+
 pub struct Git {
     command: Command,
     input: Vec<u8>,
@@ -105,7 +112,7 @@ impl Git {
         let said = output.stderr.trim().to_str_lossy();
         let lines: Vec<&str> = said.lines().map(|line| line.trim_start_matches("fatal: ")).collect();
         let message = if lines.is_empty() { format!("git failed with {}", output.status) } else { lines.join("; ") };
-        Err(Error::fatal("git", message))
+        Err(failure(output.status, message))
     }
 
     /// Returns standard output, or `None` if git's answer is no.

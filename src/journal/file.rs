@@ -16,8 +16,10 @@ use super::{Claim, Plan};
 use crate::{
     base::{AbsPath, Context, Digest, Error, Result, ShortId, optional},
     os::{
-        Time, fault, fs,
-        process::{Boot, Liveness, Process},
+        Time,
+        child::Sponsorship,
+        fault, fs,
+        process::{Boot, Liveness, Process, Status},
     },
     store::{
         Area, Lock, Store, document, is_locked,
@@ -74,7 +76,8 @@ pub struct History {
     pub plan: Option<Plan>,
     pub reached: usize,
     pub committed: bool,
-    pub locking: Option<(String, Time)>,
+    /// The ref that it was last about to lock, with the times of its first and its last attempt.
+    pub locking: Option<(String, Time, Time)>,
     pub delegating: Option<(Vec<AbsPath>, Time)>,
     /// That of the last applied plan.
     pub receipt: Option<Receipt>,
@@ -129,10 +132,10 @@ impl History {
             Line::Plan(plan) => (self.plan, self.reached, self.committed) = (Some(*plan), 0, false),
             Line::Reached { steps } => self.reached = steps,
             // If rolling back needs the same lock, the first attempt may be what left it.
-            Line::Locking { name, .. } if earlier.as_ref().is_some_and(|(locked, _)| *locked == name) => {
-                self.locking = earlier
+            Line::Locking { name, time } => {
+                let first = earlier.filter(|(locked, ..)| *locked == name).map_or(time, |(_, first, _)| first);
+                self.locking = Some((name, first, time));
             }
-            Line::Locking { name, time } => self.locking = Some((name, time)),
             Line::Committed => self.committed = true,
             Line::Applied => self.receipt = self.plan.take().map(|plan| plan.receipt),
             Line::RolledBack => {
@@ -203,6 +206,16 @@ impl Journal {
         let Some(lock) = Lock::take(file).cannot("lock", &path)? else { return Ok(None) };
         let (id, directory) = (unsettled.id.clone(), unsettled.directory.clone());
         Ok(History::read(&path)?.map(|history| Self { id, directory, open: Arc::new(Mutex::new((lock, history))) }))
+    }
+
+    /// Until the result is dropped, each child that starts is noted here, and keeps the operation alive.
+    pub fn sponsor(&self) -> Sponsorship {
+        let witness = self.clone();
+        let on_spawn = move |pid| {
+            // The line only delays recovery, so failing to write it is no reason to stop.
+            let _ = Status::of(pid).map(|status| witness.note(Line::Child(Process::of(&status))));
+        };
+        Sponsorship::begin(self.id.as_str(), Box::new(on_spawn))
     }
 
     pub fn history<T>(&self, read: impl FnOnce(&History) -> T) -> T {

@@ -13,16 +13,9 @@ use super::{
 };
 use crate::{
     base::{Error, Hint, Kind, Result, ShortId, text},
-    git::{ObjectWriter, Repo},
+    git::{self, ObjectWriter, Repo},
     journal::Step,
-    os::{
-        Time,
-        child::{self, Sponsorship},
-        durable::Unsynced,
-        fault, fs, interrupt,
-        mounts::Mounts,
-        process::{Boot, Process, Status},
-    },
+    os::{Time, child, durable::Unsynced, fault, fs, interrupt, mounts::Mounts, process::Boot},
     store::{Area, document},
 };
 
@@ -51,12 +44,7 @@ impl<'a> Operation<'a> {
     ) -> Result<R> {
         let (mut operation, decision) = Self::begin(session, subjects, decide)?;
         let Some(journal) = operation.journal.clone() else { return act(&mut operation, decision) };
-        let witness = journal.clone();
-        let on_spawn = move |pid| {
-            // The line only delays recovery, so failing to write it is no reason to stop.
-            let _ = Status::of(pid).map(|status| witness.note(Line::Child(Process::of(&status))));
-        };
-        let _sponsorship = Sponsorship::begin(journal.id.as_str(), Box::new(on_spawn));
+        let _sponsorship = journal.sponsor();
         fault::point("begun");
         let result = act(&mut operation, decision);
         match operation.settle(&journal) {
@@ -148,12 +136,20 @@ impl<'a> Operation<'a> {
         Ok(path)
     }
 
-    /// Says that a child git may now take these lock files, or any in these directories. If it dies with us, recovery
-    /// removes them.
-    pub fn delegate(&mut self, locks: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+    /// Runs a child git that may take these lock files, or any in these directories. They go if it is killed.
+    pub fn delegate<R>(
+        &mut self,
+        locks: impl IntoIterator<Item = PathBuf>,
+        run: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
         self.unsynced.sync()?;
-        self.journal()?
-            .record(Line::Delegating { locks: locks.into_iter().map(Into::into).collect(), time: Time::now() })
+        let journal = self.journal()?;
+        journal.record(Line::Delegating { locks: locks.into_iter().map(Into::into).collect(), time: Time::now() })?;
+        let result = run();
+        if result.as_ref().is_err_and(|error| error.code == git::run::KILLED) {
+            super::stale_locks::remove(&self.session.repo, journal, &journal.history(History::clone))?;
+        }
+        result
     }
 
     /// Runs a fetch or a push as an operation of its own.
@@ -166,7 +162,7 @@ impl<'a> Operation<'a> {
         let [_, shared @ ..] = session.repo.ref_lock_files("");
         let refs = session.repo.location.common_dir.join("refs");
         let locks = [refs.join("remotes").join(remote), refs.join("tags")].into_iter().chain(shared);
-        Self::holding(session, claims, |operation| operation.delegate(locks).and_then(|()| talk()))
+        Self::holding(session, claims, |operation| operation.delegate(locks, talk))
     }
 
     /// A writer of new objects, which gc leaves alone until this operation has ended.

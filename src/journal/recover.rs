@@ -180,6 +180,7 @@ pub(super) fn settle(session: &Session, unsettled: &Unsettled, options: Options)
     let Some(journal) = Journal::take_over(unsettled)? else { return Ok(None) };
     let history = journal.history(History::clone);
     let settled = describe(session, &journal.id, &history, options)?;
+    let _sponsorship = journal.sponsor();
     let carry_out = || {
         super::stale_locks::remove(&session.repo, &journal, &history)?;
         if let Some(plan) = history.plan.as_ref().filter(|_| settled.phase != Phase::Closing) {

@@ -34,8 +34,8 @@ pub(super) fn remove(repo: &Repo, journal: &Journal, history: &History) -> Resul
         seen.extend(found.map(|found| (found.path.below(&place), found.stat.stamp())));
     }
     if !seen.is_empty() {
-        // A living git would be done with it by now.
-        std::thread::sleep(Duration::from_millis(200));
+        // A living git would be done with it by now. Packing all refs takes longest.
+        std::thread::sleep(Duration::from_millis(if repo.is_being_collected()? { 2000 } else { 200 }));
     }
     for (lock, stamp) in seen {
         if Stat::of(&lock)?.is_some_and(|stat| stat.stamp() == stamp) && users::of(&lock).is_empty() {
@@ -52,15 +52,15 @@ fn suspects(repo: &Repo, journal: &Journal, history: &History) -> Result<Vec<(Pa
         // A power cut may have taken the line, and left the lock.
         let last_line = Stat::required(journal.directory.join(FILE_NAME))?.modified.plus_seconds(-1);
         let steps = history.plan.iter().flat_map(|plan| plan.steps());
-        refs.extend(steps.filter_map(Step::locked_ref).map(|name| (name, last_line)));
+        refs.extend(steps.filter_map(Step::locked_ref).map(|name| (name, last_line, last_line)));
     }
     // Where git itself changes a branch for us, it also locks these.
     let of_child = ["config.lock", "HEAD.lock"].iter().filter(|_| !history.children.is_empty());
     let mut suspects = Vec::new();
-    for (name, time) in refs {
+    for (name, first, last) in refs {
         let locks =
             repo.ref_lock_files(&name).into_iter().chain(of_child.clone().map(|it| repo.location.common_dir.join(it)));
-        suspects.extend(locks.map(|lock| (lock, time..time.plus_seconds(STEP_SECONDS))));
+        suspects.extend(locks.map(|lock| (lock, first..last.plus_seconds(STEP_SECONDS))));
     }
     if let Some((locks, time)) = &history.delegating {
         suspects.extend(locks.iter().map(|lock| (Path::to_owned(lock), *time..Time::now())));

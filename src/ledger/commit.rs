@@ -83,18 +83,13 @@ fn commit(operation: &mut Operation, repo: &Repo, record: &Record) -> Result<()>
     let branch = repo.head()?.branch.into_iter().flat_map(|branch| repo.ref_lock_files(&branch.full_name()));
     let own = ["HEAD", "AUTO_MERGE", "CHERRY_PICK_HEAD", "REVERT_HEAD"]
         .map(|name| record.git_dir.join(name).with_extension("lock"));
-    operation.delegate(branch.chain(own))?;
     let mut git = run::command("git", &record.root);
-    let status = child::run_aside(git.env("GIT_INDEX_FILE", index).args(run::DURABLY).args([
-        "-c",
-        "maintenance.auto=false",
-        "commit",
-        "--quiet",
-        "-m",
-        &message,
-    ]))
-    .cannot("run", "git")?;
-    if status.success() { Ok(()) } else { Err(Error::refused("git", format!("git commit failed with {status}"))) }
+    git.env("GIT_INDEX_FILE", index).args(run::DURABLY).args(["-c", "maintenance.auto=false"]);
+    git.args(["commit", "--quiet", "-m", &message]);
+    operation.delegate(branch.chain(own), || match child::run_aside(&mut git).cannot("run", "git")? {
+        status if status.success() => Ok(()),
+        status => Err(run::failure(status, format!("git commit failed with {status}"))),
+    })
 }
 
 /// Adds the steps that give the staged versions these `digits`, if any has others.

@@ -151,12 +151,13 @@ pub fn delete(session: &Session, ids: &[ShortId], consent: Consent) -> Result<Ou
             add_deletion(operation, id, &mut plan)?;
         }
         if !doomed.is_empty() {
+            plan.finishing.extend((consent != Consent::Expiry).then(|| file_store::owe_compaction(&session.store)));
             operation.apply(plan)?;
         }
         Ok(Outcome::Done(doomed))
     })?;
     if session.has_committed() && consent != Consent::Expiry {
-        file_store::compact_or_warn(session);
+        file_store::finish_deletions(session);
     }
     Ok(outcome)
 }

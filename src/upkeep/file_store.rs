@@ -1,12 +1,12 @@
 //! Removing from the file store what no archive entry and no checkpoint holds.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, path::PathBuf};
 
 use crate::{
     archive::{Entry, catalog},
-    base::{Digest, Error, Result},
+    base::{Context, Digest, Error, Result},
     checkpoint::Timeline,
-    journal::{Effect, Session, recover},
+    journal::{Effect, Session, Step, recover},
     os::{fs, usage::Usage},
     store::{Area, Store},
 };
@@ -36,7 +36,7 @@ pub fn compact(session: &Session) -> Result<u64> {
         }
         for path in &mut stored {
             let aside = path.with_extension("unused");
-            std::fs::rename(&*path, &aside).map_err(|error| Error::damaged(path, error))?;
+            std::fs::rename(&*path, &aside).cannot("remove", &*path)?;
             *path = aside;
         }
     }
@@ -44,10 +44,23 @@ pub fn compact(session: &Session) -> Result<u64> {
     stored.iter().try_for_each(fs::remove_file).map(|()| freed)
 }
 
-/// The last part of deleting an archive entry.
-pub fn compact_or_warn(session: &Session) {
-    if let Err(error) = compact(session) {
-        session.reporter.warn(&format!("unused files stay in the file store until the next gc: {error}"), None);
+/// A file that says that something has been deleted, and its content may still be in the file store.
+fn debt(store: &Store) -> PathBuf {
+    store.root().join("compaction-owed")
+}
+
+/// The step with which a deletion makes sure that [`finish_deletions`] comes, if need be in a recovery.
+pub fn owe_compaction(store: &Store) -> Step {
+    Step::write(&debt(store), None, Some(Vec::new()))
+}
+
+pub fn finish_deletions(session: &Session) {
+    let debt = debt(&session.store);
+    let pay = || if fs::exists(&debt)? { compact(session).and_then(|_| fs::remove_file(&debt)) } else { Ok(()) };
+    if let Err(error) = pay() {
+        session
+            .reporter
+            .warn(&format!("unused files stay in the file store until the next recover or gc: {error}"), None);
     }
 }
 

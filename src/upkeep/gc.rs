@@ -20,6 +20,7 @@ use crate::{
     archive::Entry,
     archive::{Leftover, catalog, purge},
     base::{Error, Kind, Result, text},
+    git,
     journal::{Claim, Effect, Operation, Outcome, Plan, Preview, Session, Step, recover},
     os::{Stat, Time, fs, process::Liveness, usage::Usage},
     settings,
@@ -125,7 +126,7 @@ impl<'a> Collector<'a> {
             return Err(why);
         }
         let message = format!("'{subject}': {}", why.reason());
-        if !self.is_rehearsal && (why.kind == Kind::Unfinished || ["io", "git"].contains(&why.code)) {
+        if !self.is_rehearsal && (why.kind == Kind::Unfinished || ["io", "git", git::run::KILLED].contains(&why.code)) {
             self.failures.push(Error { message: message.clone(), ..why });
         }
         self.report.left.push(Item { kind, subject: subject.to_owned(), message });

@@ -100,6 +100,10 @@ impl Sweep {
             }
             _ => {}
         }
+        if matches!(self.fault, Fault::FullOnce | Fault::BrokenFromThenOn) {
+            // git warns that it cannot remove its lock, and succeeds. Nothing shows us that the lock is not another's.
+            points.retain(|point| point.git.is_none() || point.call != "unlink");
+        }
         points
     }
 
@@ -135,7 +139,8 @@ fn orphan(trial: &Trial, command: &str, git: &str) -> Output {
     let wrapper = r#"cat >~/shim/input; sleep 0.1; kill -KILL $PPID; exec >/dev/null 2>&1
         until [ -e ~/shim/go ]; do sleep 0.02; done; "$@" <~/shim/input; touch ~/shim/done"#;
     let output = trial.repo.shell(&format!("{} git-wt {command}", with_child(trial, git, wrapper))).run();
-    trial.repo.sh("git wt recover; touch ~/shim/go");
+    // Recovery leaves the operation alone, or waits for the child.
+    trial.repo.sh("git wt recover & sleep 0.3; touch ~/shim/go; wait $!");
     eventually("the child ends", || {
         trial.repo.has("../home/shim/done") && !trial.repo.wt("recover -n").ok().stderr.ends_with(b"running\n")
     });

@@ -36,6 +36,9 @@ pub fn of(trial: &Trial, command: &str) -> Vec<Point> {
         let nth = *counts.entry((thread, call)).and_modify(|count| *count += 1).or_insert(1);
         match call {
             "execve" => drop(programs.insert(thread, arguments)),
+            "write"
+                if arguments.starts_with("1, ")
+                    && programs.get(thread).is_some_and(|it| it.contains(r#"["git", "#)) => {}
             "openat" if !arguments.contains("O_CREAT") => {}
             _ => {
                 let program = programs.get(thread).filter(|it| !it.contains("git-wt\", ["));
