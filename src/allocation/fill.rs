@@ -83,7 +83,7 @@ fn take_spare(session: &Session, root: &Path, reuse: Reuse) -> Result<Option<(He
         let Some(spare) = leftover.hold(&session.store, false)? else { continue };
         let directory = spare.leftover.directory.clone();
         if !Stat::of(&directory)?.is_some_and(|stat| stat.is_directory() && stat.user == fs::current_user())
-            || spare.is_being_deleted()?
+            || spare.leftover.is_being_deleted(&session.store)?
             || !Mounts::ours()?.within(&directory).is_empty()
             || !users::of(&directory).is_empty()
         {

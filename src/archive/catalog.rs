@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::Entry;
 use crate::{
     base::{Error, Hint, RelPath, Result, ShortId, text},
+    git::Trunk,
     git::{ObjectId, Repo},
     os::{Stat, copy, fs, usage::Usage},
     snapshot::{Bytes, Content, Saved, Snapshot},
@@ -97,6 +98,7 @@ impl<'a> Catalog<'a> {
                 self.repo.refs_under(prefix)?.into_iter().filter_map(|(_, id)| self.repo.peel_to_commit(id).ok()?),
             );
         }
+        anchors.sort();
         Ok(self.anchors.get_or_init(|| anchors))
     }
 
@@ -171,11 +173,12 @@ impl<'a> Catalog<'a> {
         let trunk = self.repo.trunk().ok().flatten();
         let mut tips = Vec::new();
         for &tip in &entry.anchored {
-            if self.repo.is_commit(tip)?
-                && !trunk.as_ref().map_or(Ok(false), |trunk| trunk.has_merged(self.repo, tip))?
-            {
-                tips.push(tip);
-            }
+            // The cheapest proofs come first.
+            let is_held = !self.repo.is_commit(tip)?
+                || trunk.iter().flat_map(Trunk::tips).any(|held| self.repo.contains(held, tip).unwrap_or(false))
+                || self.anchors()?.binary_search(&tip).is_ok()
+                || trunk.as_ref().map_or(Ok(false), |trunk| trunk.has_merged(self.repo, tip))?;
+            tips.extend((!is_held).then_some(tip));
         }
         if tips.is_empty() { Ok(0) } else { Ok(self.repo.commits_between(self.anchors()?, &tips)?.len()) }
     }

@@ -20,6 +20,7 @@ use crate::{
     journal::Step,
     os::{FileKind, Stat, copy, durable, fs, mounts::Mounts, users},
     snapshot::Snapshot,
+    store::Lock,
     store::{Area, Owner, Record, Store, document},
 };
 
@@ -126,20 +127,21 @@ impl Entry {
     }
 
     /// Makes what was moved in durable, and records its digests, unless someone may still be writing to it.
-    pub(super) fn seal(&self, store: &Store) -> Result<()> {
-        let directory = Self::directory(store, &self.id)?;
+    pub(super) fn seal(store: &Store, id: &ShortId, wait: bool) -> Result<()> {
+        let directory = Self::directory(store, id)?;
         let path = directory.join("digests");
-        if self.moved.is_empty()
-            || self.restored_by.is_some()
-            || fs::exists(&path)?
-            || !users::of(&directory).is_empty()
-        {
+        if !fs::exists(directory.join("moved"))? || fs::exists(&path)? || Self::is_unfinished(store, id)? {
+            return Ok(());
+        }
+        let Some(_lock) = Lock::on_document(&directory.join(Self::DOCUMENT), wait)? else { return Ok(()) };
+        let Some(entry) = Self::read(store, id)?.filter(|entry| entry.restored_by.is_none()) else { return Ok(()) };
+        if fs::exists(&path)? || !users::of(&directory.join("moved")).is_empty() {
             return Ok(());
         }
         let mut unsynced = durable::Unsynced::default();
         unsynced.tree(&directory)?;
         unsynced.sync()?;
-        let digests = document::encode(&self.digests(&directory)?)?;
+        let digests = document::encode(&entry.digests(&directory)?)?;
         durable::replace(&path, &directory.join("digests.new"), digests.as_bytes())?;
         store.share(&path)
     }

@@ -89,6 +89,7 @@ pub struct Examined {
 impl Leftover {
     pub const DOCUMENT: &str = "leftover";
     pub const INDEX: &str = "index";
+    const DELETING: &str = "deleting";
 
     /// Every readable one, newest first. One that is damaged is never deleted.
     pub fn all(store: &Store) -> Result<Vec<Self>> {
@@ -112,6 +113,10 @@ impl Leftover {
         let has_rebooted = self.checkout.as_ref().is_some_and(|checkout| checkout.boot != *Boot::current());
         let is_untouched = stat.changed.is_clearly_before(self.since) || (stat.size == 0 && stat.changed <= self.since);
         has_rebooted && is_untouched && stat.kind == FileKind::File
+    }
+
+    pub fn is_being_deleted(&self, store: &Store) -> Result<bool> {
+        fs::exists(store.directory(Area::Leftovers, &self.id)?.join(Self::DELETING))
     }
 
     pub fn is_reusable(&self) -> bool {
@@ -147,11 +152,7 @@ impl Leftover {
         }
         let home = store.directory(Area::Leftovers, &self.id)?;
         let path = home.join(Self::DOCUMENT);
-        let opened = File::options().write(true).open(&path);
-        let Some(file) = optional(opened).cannot("open", &path)? else { return Ok(None) };
-        let lock = if wait { Lock::wait(file).map(Some) } else { Lock::take(file) }.cannot("lock", &path)?;
-        let is_still_there = fs::exists(&path)?;
-        Ok(lock.filter(|_| is_still_there).map(|lock| Held { leftover: self, home, _lock: lock }))
+        Ok(Lock::on_document(&path, wait)?.map(|lock| Held { leftover: self, home, _lock: lock }))
     }
 }
 
@@ -161,13 +162,9 @@ impl Held {
     }
 
     /// Notes that deletion has begun, and says whether it had before. It needs no free block on the disk.
-    pub(super) fn begin_deleting(&self) -> Result<bool> {
-        let had_begun = self.is_being_deleted()?;
-        fs::write(self.home.join("deleting"), "").map(|()| had_begun)
-    }
-
-    pub fn is_being_deleted(&self) -> Result<bool> {
-        fs::exists(self.home.join("deleting"))
+    pub(super) fn begin_deleting(&self, store: &Store) -> Result<bool> {
+        let had_begun = self.leftover.is_being_deleted(store)?;
+        fs::write(self.home.join(Leftover::DELETING), "").map(|()| had_begun)
     }
 
     /// Drops the note of a leftover whose directory has gone.

@@ -60,12 +60,10 @@ pub fn all(repo: &Repo, store: &Store, keep: Keep, wait: bool) -> Result<Vec<Err
     let (surplus, mut problems) = (keep.surplus(store)?, Vec::new());
     for leftover in Leftover::all(store)? {
         let is_kept = leftover.is_reusable() && surplus.iter().all(|it| it.id != leftover.id);
-        let Some(held) = leftover.hold(store, wait)? else { continue };
-        let sealed =
-            Entry::read(store, &held.leftover.entry).and_then(|entry| entry.map_or(Ok(()), |it| it.seal(store)));
-        problems.extend(sealed.err());
-        if !is_kept || held.is_being_deleted()? || !fs::exists(&held.leftover.directory)? {
-            problems.extend(delete(held, repo, store).err());
+        problems.extend(Entry::seal(store, &leftover.entry, wait).err());
+        // Holding one that stays would keep an acquire from taking it.
+        if !is_kept || leftover.is_being_deleted(store)? || !fs::exists(&leftover.directory)? {
+            problems.extend(leftover.hold(store, wait)?.and_then(|held| delete(held, repo, store).err()));
         }
     }
     Ok(problems)
@@ -103,7 +101,7 @@ fn delete(held: Held, repo: &Repo, store: &Store) -> Result<()> {
     }
     let looked = Time::now();
     save_unaccounted(&held, repo, store)?;
-    held.begin_deleting()?;
+    held.begin_deleting(store)?;
     let whole = Swept { at: Default::default(), was: Default::default(), is_saved: true };
     remove::guarded_tree(
         &root,
@@ -122,7 +120,7 @@ fn save_unaccounted(held: &Held, repo: &Repo, store: &Store) -> Result<()> {
         held.examine(repo, store)?;
     }
     if !leftover.swept.is_empty() {
-        let trusts_directories = !held.begin_deleting()?;
+        let trusts_directories = !held.begin_deleting(store)?;
         for swept in &leftover.swept {
             let guard = Newer { store, leftover, swept, since: leftover.since, trusts_directories };
             remove::guarded_tree(&swept.at.below(&leftover.directory), &guard)?;

@@ -162,7 +162,7 @@ impl Run for Args {
                 let mut ids = match *older_than {
                     Some(age) => archiving::list(session)?
                         .into_iter()
-                        .filter(|it| archiving::is_older(it, age))
+                        .filter(|it| archiving::is_older(it.created, age))
                         .map(|it| it.id)
                         .collect(),
                     None => entries.iter().map(select).collect::<Result<Vec<_>>>()?,

@@ -44,8 +44,11 @@ impl Repo {
         walk.push(trunk.raw())?;
         walk.simplify_first_parent()?;
         walk.hide(base.raw())?;
-        for commit in walk.take(MOST_TRUNK_COMMITS) {
-            let tree = self.tree_of(Some(commit?.into()))?;
+        // Most often the tip still has it, or else the squash came soon after the fork.
+        let mut commits = walk.take(MOST_TRUNK_COMMITS).collect::<Result<Vec<_>, _>>()?;
+        commits.get_mut(1..).unwrap_or_default().reverse();
+        for commit in commits {
+            let tree = self.tree_of(Some(commit.into()))?;
             if self.includes(tree, &mut changes)? && self.includes_latest_commits(tree, base, tip)? {
                 return Ok(true);
             }

@@ -91,8 +91,8 @@ pub fn list(session: &Session) -> Result<Vec<Listed>> {
     Ok(all)
 }
 
-pub fn is_older(listed: &Listed, age: Duration) -> bool {
-    Timestamp::now().duration_since(listed.created).try_into().is_ok_and(|since: Duration| since >= age)
+pub fn is_older(time: Timestamp, age: Duration) -> bool {
+    Timestamp::now().duration_since(time).try_into().is_ok_and(|since: Duration| since >= age)
 }
 
 fn timeline(session: &Session, id: &ShortId) -> Result<Option<Timeline>> {

@@ -17,9 +17,8 @@ use crate::{
         release::{self, assess::Assessment},
         tombstone::Tombstone,
     },
-    archive::Entry,
-    archive::{Leftover, catalog, purge},
-    base::{Error, Kind, Result, text},
+    archive::{Entry, Leftover, catalog, purge},
+    base::{Error, Kind, Result, ShortId, text},
     git,
     journal::{Claim, Effect, Operation, Outcome, Plan, Preview, Session, Step, recover},
     os::{Stat, Time, fs, process::Liveness, usage::Usage},
@@ -253,9 +252,17 @@ impl<'a> Collector<'a> {
     fn archive(&mut self) -> Result<()> {
         let session = self.session;
         let in_pool: Vec<_> = Leftover::all(&session.store)?.into_iter().map(|leftover| leftover.entry).collect();
-        let mut expired = archiving::describe(session, &catalog::ids(&session.store)?, false)?;
-        expired.retain(|it| !in_pool.contains(&it.id) && (it.is_spent || archiving::is_older(it, self.expiry)));
-        expired.retain(|it| !Entry::is_unfinished(&session.store, &it.id).unwrap_or(true));
+        let may_go = |id: &ShortId| {
+            // Finding out what is unique in an entry is slow, so those that are too young are not described.
+            let is_young =
+                |entry: Entry| entry.restored_by.is_none() && !archiving::is_older(entry.created, self.expiry);
+            !in_pool.contains(id)
+                && !Entry::read(&session.store, id).ok().flatten().is_some_and(is_young)
+                && !Entry::is_unfinished(&session.store, id).unwrap_or(true)
+        };
+        let ids: Vec<ShortId> = catalog::ids(&session.store)?.into_iter().filter(may_go).collect();
+        let mut expired = archiving::describe(session, &ids, false)?;
+        expired.retain(|it| it.is_spent || archiving::is_older(it.created, self.expiry));
         for kept in expired.extract_if(.., |it| !it.unique.is_empty()).collect::<Vec<_>>() {
             let why = kept
                 .damaged

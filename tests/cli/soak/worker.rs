@@ -106,7 +106,7 @@ impl<'a> Worker<'a> {
 
     fn plant(&mut self, task: &mut Task) {
         let file =
-            self.random.choice(["{}", "src/{}", "{}.log", "scratch/{}"]).unwrap().replace("{}", &self.fresh_name());
+            self.random.choice(["{}", "src/{}", "{}.log", "scratch/{}"]).unwrap().replace("{}", &self.fresh_file());
         self.write(task, file);
     }
 
@@ -119,7 +119,7 @@ impl<'a> Worker<'a> {
     }
 
     fn commit(&mut self, task: &mut Task) {
-        let file = self.fresh_name();
+        let file = self.fresh_file();
         self.write(task, file);
         self.stock_git(&task.dir, "git add -A; git commit -qm work");
         self.model.commits.lock().unwrap().push(task.dir.head());
@@ -186,6 +186,10 @@ impl<'a> Worker<'a> {
     fn fresh_name(&mut self) -> String {
         self.serial += 1;
         format!("{}-{}", self.owner, self.serial)
+    }
+
+    fn fresh_file(&mut self) -> String {
+        self.fresh_name().replace('-', "/")
     }
 
     fn find(&self, name: &str) -> Option<Dir> {
