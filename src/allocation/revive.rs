@@ -10,6 +10,7 @@ use crate::{
     archive::{Entry, purge},
     base::{Blocker, Error, Hint, Result, ShortId, text},
     git::{Branch, Head, ObjectId, admin},
+    journal,
     journal::{Claim, Claims, Operation, Outcome, Plan, Session, Step},
     os::{Stat, copy, fs, mounts::Mounts, remove},
     snapshot::{Content, Snapshot},
@@ -215,6 +216,8 @@ impl Revival {
         snapshot.materialize(&staged, store, &checkout, &mut snapshot.index(&staged, None)?, |_| true)?;
         // The entry does not use an index or its links, so they can be written before the plan is.
         std::fs::rename(scratch.join("index"), archived.join("index")).map_err(|it| Error::damaged(&archived, it))?;
+        // Whoever held these when the directory was archived could not take them back.
+        journal::locks_at(&archived)?.iter().try_for_each(|(lock, _)| fs::remove_file(lock))?;
         admin::ensure_head(repo, &archived, &self.head)?;
         let moves = self.bring_back_plain_files(&home, &work_dir, &scratch)?;
         snapshot.apply_permissions(&work_dir)?;

@@ -117,6 +117,11 @@ impl<'a> Runner<'a> {
             }
             self.journal.note(Line::Reached { steps: position })?;
         }
+        for steps in plan.reversible.windows(2).take(reached) {
+            if let [Step::Move { from: git_dir, .. }, Step::Expect { .. }] = steps {
+                super::stale_locks::remove_abandoned(self.repo, git_dir)?;
+            }
+        }
         if let Some((note, _)) = &plan.if_rolled_back {
             self.unsynced.sync()?;
             self.ensure(note)?;

@@ -16,6 +16,7 @@ use super::{
 use crate::{
     base::{RelPath, Result},
     git::Repo,
+    git::worktrees::Registration,
     os::{Stat, Time, fs, process::Boot, users},
     workdir::Found,
 };
@@ -26,19 +27,36 @@ const STEP_SECONDS: i64 = 3;
 pub(super) fn remove(repo: &Repo, journal: &Journal, history: &History) -> Result<()> {
     let mut seen = Vec::new();
     for (place, period) in suspects(repo, journal, history)? {
-        let is_ours = |Found { path, stat }: &Found| {
-            let is_lock = path.below(&place).extension().is_some_and(|extension| extension == "lock");
-            is_lock && !stat.modified.is_clearly_before(period.start) && stat.modified < period.end
-        };
-        let found = Found::all_at(&place, &RelPath::default())?.into_iter().filter(is_ours);
-        seen.extend(found.map(|found| (found.path.below(&place), found.stat.stamp())));
+        let is_ours = |stat: &Stat| !stat.modified.is_clearly_before(period.start) && stat.modified < period.end;
+        seen.extend(locks_at(&place)?.into_iter().filter(|(_, stat)| is_ours(stat)));
     }
+    remove_if_idle(repo, seen)
+}
+
+/// For an admin directory that has been away. A git that held a lock in it then could not take that back.
+pub(super) fn remove_abandoned(repo: &Repo, git_dir: &Path) -> Result<()> {
+    let locks = locks_at(git_dir)?;
+    let is_unused = |worktree: Registration| users::at_work_in(&worktree.path).is_empty();
+    if !locks.is_empty() && Registration::linked(git_dir)?.is_some_and(is_unused) {
+        remove_if_idle(repo, locks)
+    } else {
+        Ok(())
+    }
+}
+
+/// The lock files at and below `place`.
+pub fn locks_at(place: &Path) -> Result<Vec<(PathBuf, Stat)>> {
+    let all = Found::all_at(place, &RelPath::default())?.into_iter().map(|found| (found.path.below(place), found.stat));
+    Ok(all.filter(|(path, stat)| !stat.is_directory() && path.extension().is_some_and(|it| it == "lock")).collect())
+}
+
+fn remove_if_idle(repo: &Repo, seen: Vec<(PathBuf, Stat)>) -> Result<()> {
     if !seen.is_empty() {
         // A living git would be done with it by now. Packing all refs takes longest.
         std::thread::sleep(Duration::from_millis(if repo.is_being_collected()? { 2000 } else { 200 }));
     }
-    for (lock, stamp) in seen {
-        if Stat::of(&lock)?.is_some_and(|stat| stat.stamp() == stamp) && users::of(&lock).is_empty() {
+    for (lock, then) in seen {
+        if Stat::of(&lock)?.is_some_and(|stat| stat.stamp() == then.stamp()) && users::of(&lock).is_empty() {
             fs::remove_file(&lock)?;
         }
     }
@@ -54,12 +72,12 @@ fn suspects(repo: &Repo, journal: &Journal, history: &History) -> Result<Vec<(Pa
         let steps = history.plan.iter().flat_map(|plan| plan.steps());
         refs.extend(steps.filter_map(Step::locked_ref).map(|name| (name, last_line, last_line)));
     }
-    // Where git itself changes a branch for us, it also locks these.
-    let of_child = ["config.lock", "HEAD.lock"].iter().filter(|_| !history.children.is_empty());
     let mut suspects = Vec::new();
     for (name, first, last) in refs {
+        // Where git itself changes a branch for us, it also locks these.
+        let with_branch = ["config.lock", "HEAD.lock"].iter().filter(|_| name.starts_with("refs/heads/"));
         let locks =
-            repo.ref_lock_files(&name).into_iter().chain(of_child.clone().map(|it| repo.location.common_dir.join(it)));
+            repo.ref_lock_files(&name).into_iter().chain(with_branch.map(|it| repo.location.common_dir.join(it)));
         suspects.extend(locks.map(|lock| (lock, first..last.plus_seconds(STEP_SECONDS))));
     }
     if let Some((locks, time)) = &history.delegating {

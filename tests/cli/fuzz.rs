@@ -6,7 +6,6 @@ use bstr::ByteSlice;
 use fastrand::Rng;
 use serde_json::Value;
 
-use crate::crash::dies_at;
 use crate::support::{Command, Output, Sandbox, exit, extent, walk};
 
 /// What our formats give a meaning to, and what is no text.
@@ -88,11 +87,9 @@ fn scene() -> (Sandbox, Vec<PathBuf>) {
         git wt land landed; git wt land --no-wait queued; git wt archive create archived
         cd ../repo.wt/live; echo planted-earlier | tee earlier earlier.log; git wt checkpoint --with earlier.log
         rm earlier earlier.log; git wt recover");
-    let has_begun = |point: &usize| {
-        repo.settle();
-        dies_at(repo.git_wt("release --force killed"), *point) && !repo.place_of("killed").has("scratch")
-    };
-    (9..).step_by(2).find(has_begun);
+    repo.shell("strace -o /dev/null -e inject=renameat2:signal=KILL:when=3 git-wt release --force killed")
+        .exits(exit::KILLED);
+    assert!(repo.place_of("killed").has("notes") && !repo.place_of("killed").has("scratch"));
 
     let files = walk(&repo.path.join(".git")).into_iter().filter(|(_, stat)| stat.is_file());
     let mut documents: Vec<PathBuf> = files.map(|(path, _)| repo.path.join(".git").join(path)).collect();
@@ -112,6 +109,7 @@ fn is_innocent(path: &std::path::Path, original: &[u8], mangled: &[u8]) -> bool 
 }
 
 #[test]
+#[ignore = "needs strace"]
 fn damaged_state_is_reported_by_name() {
     let (repo, mut documents) = scene();
     // Caches are rebuilt, and nothing reads what an operation has staged or a released worktree's marker.
@@ -145,6 +143,7 @@ fn damaged_state_is_reported_by_name() {
 }
 
 #[test]
+#[ignore = "needs strace"]
 fn damaged_state_never_gets_work_deleted() {
     for mut random in cases(15) {
         let (repo, documents) = scene();

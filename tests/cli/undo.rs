@@ -197,3 +197,18 @@ cases!(a_taken_branch_is_left_alone_and_head_can_be_detached {
     one_that_moved("git branch --force task main~1");
     one_that_is_checked_out("git switch task");
 });
+
+/// `git gc` locks every worktree's `HEAD` in turn, and cannot remove the lock once the admin directory has moved.
+#[test]
+fn a_lock_that_moved_with_the_admin_directory_does_not_come_back() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    let lock = "touch .git/worktrees/task/HEAD.lock";
+
+    repo.wt("release task").once_planned(lock).exits(exit::BUSY);
+    repo.assert_git_is_content();
+
+    repo.sh(&format!("{lock}; git wt release task; git wt undo"));
+    repo.assert_git_is_content();
+    task.commit("work");
+}

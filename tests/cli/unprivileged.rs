@@ -160,9 +160,11 @@ fn a_group_shares_a_repository() {
     }
     machine.ok(SECOND, "git wt land two; git wt release four; git wt recover");
     machine.ok(FIRST, "git wt land one; git wt recover; git wt gc; git wt archive show four");
-    // Each can settle what the other left.
-    machine.shell(FIRST, "git wt release three").at("logging", "kill -KILL $PPID").exits(exit::KILLED);
-    machine.ok(SECOND, "git wt recover").says("finished");
+    // The files of a worktree follow the umask, as with git, so settling this takes the one who owns them.
+    let killed_once_committed = "strace -o /dev/null -e inject=fdatasync:signal=KILL:when=2 git-wt release three";
+    machine.shell(FIRST, killed_once_committed).exits(exit::KILLED);
+    machine.shell(SECOND, "git wt recover").exits(exit::FATAL).says("Permission denied");
+    machine.ok(FIRST, "git wt recover").says("finished");
     machine.ok(SECOND, &format!("cd $(git wt undo); cat .env; {}", work("five"))).prints("four");
     for user in [FIRST, SECOND] {
         machine.ok(user, "git wt list; git wt recover; git wt doctor --deep; git fsck; cat one two").prints("pass");

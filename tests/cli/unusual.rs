@@ -184,3 +184,50 @@ fn paths_that_git_forbids_are_saved_outside_the_tree() {
     repo.wt("undo").ok();
     before.assert_same(&task.contents());
 }
+
+#[test]
+fn a_directory_that_cannot_be_listed_hides_no_worktree_beside_it() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    repo.sh("git clone -q . ../other; git -C ../other worktree add -q ../repo.wt/task/scratch/theirs");
+    task.sh("mkdir -m 0 scratch/closed");
+
+    assert_eq!(repo.wt("release --force task").blockers(exit::REFUSED), ["nested-worktree"]);
+}
+
+fn rules_that_cannot_be_read_fail_a_checkpoint(file: &str) {
+    let repo = Sandbox::new();
+    repo.sh(&format!("mkdir -p .git/info ~/.config/git; echo key >{file}; chmod 0 {file}; echo secret >key"));
+
+    repo.wt("checkpoint").exits(exit::FATAL).says("Permission denied");
+    assert_no_object_holds_the_secret(&repo);
+}
+
+cases!(rules_that_cannot_be_read_fail_a_checkpoint {
+    the_repositorys(".git/info/exclude");
+    its_attributes(".git/info/attributes");
+    the_users("~/.config/git/ignore");
+});
+
+#[test]
+fn a_commit_that_cannot_be_read_is_not_taken_for_gone() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    let commit = task.commit("work");
+    repo.sh(&format!(
+        "git -C ../repo.wt/task reset -q --hard HEAD~1; chmod 0 .git/objects/{}/{}",
+        &commit[..2],
+        &commit[2..]
+    ));
+
+    assert_ne!(repo.wt("release task").run().status, 0);
+    assert!(task.exists());
+}
+
+#[test]
+fn a_diff_with_the_present_shows_no_other_user_the_files() {
+    let repo = Sandbox::new();
+    repo.sh("git wt checkpoint; echo work >README.md; git config diff.external 'stat -c %a $GIT_ALTERNATE_OBJECT_DIRECTORIES #'");
+
+    assert_eq!(repo.wt("checkpoint diff @1").ok().text(), "700");
+}

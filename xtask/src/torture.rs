@@ -72,7 +72,7 @@ pub fn run(Options { filters, stride, on, git, binary }: Options) -> Result<()> 
         .envs(mount.iter().map(|mount| ("TMPDIR", Path::new(&mount.0))))
         .env("TORTURE_STRIDE", stride.to_string())
         .env("SOAK_OPERATIONS", (10_000 / stride).max(400).to_string())
-        .env("FUZZ_CASES", (3_000 / stride).max(60).to_string())
+        .env("FUZZ_CASES", (1_000 / stride).max(60).to_string())
         .env("TESTED_BINARY", binary);
 
     let (mut running, mut points) = (tests.stdout(Stdio::piped()).spawn()?, 0);

@@ -76,13 +76,16 @@ pub fn leftovers(session: &Session) -> Result<Vec<Finding>> {
         return Ok(findings);
     }
     let known: Vec<_> = Leftover::all(store)?.into_iter().map(|leftover| leftover.directory.to_path_buf()).collect();
+    let mut strays = Vec::new();
     for directory in [settings::root(&session.repo)?, store.area(Area::Leftovers)] {
         let hidden = fs::names(&directory)?.into_iter().filter(|name| name.as_encoded_bytes().starts_with(b".git-wt-"));
-        for path in hidden.map(|name| directory.join(name)).filter(|path| !known.contains(path)) {
-            let message =
-                format!("nothing in this repository accounts for '{}', so it is never deleted", path.display());
-            findings.push(Finding::degraded("stray", message, Hint::new(&["ls", "-a", &path.to_string_lossy()])));
-        }
+        strays.extend(hidden.map(|name| directory.join(name)).filter(|path| !known.contains(path)));
+    }
+    // The scratch of an operation whose journal is lost.
+    strays.extend(fs::names(&store.area(Area::Operations))?.iter().map(|name| store.area(Area::Operations).join(name)));
+    for path in strays {
+        let message = format!("nothing in this repository accounts for '{}', so it is never deleted", path.display());
+        findings.push(Finding::degraded("stray", message, Hint::new(&["ls", "-a", &path.to_string_lossy()])));
     }
     Ok(findings)
 }

@@ -185,3 +185,13 @@ fn a_dry_run_predicts_conflicts_with_trunk_and_with_live_tasks() {
     assert!(["README.md", "rival", "src/main.c"].iter().all(|word| plan.contains(word)), "{plan}");
     assert!(!plan.contains("bystander"), "{plan}");
 }
+
+#[test]
+fn a_task_without_commits_is_released_and_not_said_to_have_landed() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+
+    repo.wt("land task").ok().says("Nothing to land");
+
+    assert!(!task.exists());
+}

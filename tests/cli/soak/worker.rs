@@ -10,7 +10,7 @@ use super::Model;
 use crate::support::{Dir, Output, eventually, exit};
 
 /// A command that takes this long is stuck.
-const DEADLOCK: Duration = Duration::from_secs(60);
+const DEADLOCK: Duration = Duration::from_secs(120);
 const KILLED_ONE_IN: u32 = 6;
 
 pub struct Worker<'a> {

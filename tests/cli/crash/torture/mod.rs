@@ -41,6 +41,8 @@ fn with_child(trial: &Trial, command: &str, wrapper: &str) -> String {
 fn striking(trial: &Trial, command: &str, point: &Point, action: &str, later: &str) -> String {
     let strace = format!("strace -qq {}", point.injecting(action, later));
     match &point.git {
+        // Children are struck too, but for the failure that `Sweep::points` spares them.
+        None if point.call == "unlink" && action != KILL => format!("{strace} -f -b execve git-wt {command}"),
         None => format!("{strace} -f git-wt {command}"),
         Some(git) => {
             let wrapper = format!("{strace} \"$@\"; status=$?; [ $status != 137 ] || kill -KILL $PPID; exit $status");
