@@ -15,6 +15,7 @@ use crate::{
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Line<'a> {
     format: u32,
     sha256: Digest,
