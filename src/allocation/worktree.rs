@@ -165,7 +165,13 @@ impl Worktree {
     pub(super) fn of_record(caller: &Location, record: Record) -> Result<Self> {
         let git_dir = caller.common_dir.join("worktrees").join(&record.admin);
         let is_marked = Marker::read(&git_dir)? == Some(record.marker());
-        let registration = if is_marked { Registration::linked(&git_dir)? } else { None };
+        let registration = match is_marked.then(|| Registration::linked(&git_dir)).transpose()? {
+            // `git worktree move` empties that file before it writes the new place. That is no removal.
+            Some(None) if fs::exists(git_dir.join("gitdir"))? => {
+                Some(Registration { git_dir, path: record.path.to_path_buf(), is_main: false })
+            }
+            linked => linked.flatten(),
+        };
         let path = registration.as_ref().map_or(record.path.to_path_buf(), |registration| registration.path.clone());
         Ok(Self { name: record.name.to_string(), path, registration, record: Some(record), damage: None })
     }

@@ -200,3 +200,14 @@ fn no_new_task_is_ahead_or_merged_in_a_random_history() {
     }
     assert_eq!(repo.wt("gc").result()["done"], json!([]));
 }
+
+#[test]
+fn a_worktree_that_git_is_just_moving_keeps_its_record() {
+    let repo = Sandbox::new();
+    repo.acquire("task");
+
+    repo.sh("mv ../repo.wt/task ../moved; : >.git/worktrees/task/gitdir; git wt gc");
+
+    repo.sh("echo $SANDBOX/moved/.git >.git/worktrees/task/gitdir");
+    assert_eq!(repo.task("task")["state"], "active");
+}
