@@ -85,7 +85,7 @@ fn take_spare(session: &Session, root: &Path, reuse: Reuse) -> Result<Option<(He
         if !Stat::of(&directory)?.is_some_and(|stat| stat.is_directory() && stat.user == fs::current_user())
             || spare.leftover.is_being_deleted(&session.store)?
             || !Mounts::ours()?.within(&directory).is_empty()
-            || !users::of(&directory).is_empty()
+            || !users::of(&directory)?.is_empty()
         {
             continue;
         }

@@ -42,13 +42,12 @@ pub struct Pool {
 }
 
 pub fn list(session: &Session) -> Result<Pool> {
-    let idle =
-        Leftover::all(&session.store)?.into_iter().filter(|it| it.is_reusable() && it.is_there()).map(|it| Member {
-            kind: if it.slot().is_some() { Kind::Slot } else { Kind::Spare },
-            path: it.slot().unwrap_or(&it.directory).to_path_buf(),
-            task: None,
-            idle_since: std::time::SystemTime::from(it.since).try_into().ok(),
-        });
+    let idle = Leftover::idle(&session.store)?.into_iter().map(|it| Member {
+        kind: if it.slot().is_some() { Kind::Slot } else { Kind::Spare },
+        path: it.slot().unwrap_or(&it.directory).to_path_buf(),
+        task: None,
+        idle_since: std::time::SystemTime::from(it.since).try_into().ok(),
+    });
     let busy = Worktree::all(session)?.into_iter().filter(|it| it.record.as_ref().is_some_and(|record| record.warm));
     let mut pool: Vec<Member> = idle
         .chain(busy.map(|it| Member { kind: Kind::Slot, path: it.path, task: Some(it.name), idle_since: None }))
@@ -141,8 +140,9 @@ pub fn drain(session: &Session) -> Result<Outcome<Pool>> {
 
 /// The idle slots, latest first, with whether each is free of processes. It is too slow for the store's lock.
 pub(super) fn idle_slots(session: &Session) -> Result<Vec<(PathBuf, bool)>> {
-    let slots = Leftover::all(&session.store)?.into_iter().filter(|it| it.is_there());
-    Ok(slots.filter_map(|it| Some((it.slot()?.to_path_buf(), users::of(&it.directory).is_empty()))).collect())
+    let idle = Leftover::idle(&session.store)?;
+    let slots = idle.iter().filter_map(|it| Some((it.slot()?, &it.directory)));
+    slots.map(|(slot, aside)| Ok((slot.to_owned(), users::of(aside)?.is_empty()))).collect()
 }
 
 /// The path of an idle slot that can be had, or else of a new one.

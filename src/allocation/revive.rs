@@ -217,7 +217,9 @@ impl Revival {
         // The entry does not use an index or its links, so they can be written before the plan is.
         std::fs::rename(scratch.join("index"), archived.join("index")).map_err(|it| Error::damaged(&archived, it))?;
         // Whoever held these when the directory was archived could not take them back.
-        journal::locks_at(&archived)?.iter().try_for_each(|(lock, _)| fs::remove_file(lock))?;
+        for (number, (lock, _)) in journal::locks_in_admin(&archived)?.iter().enumerate() {
+            plan.reversible.push(Step::moving(lock, &scratch.join(format!("lock-{number}")))?);
+        }
         admin::ensure_head(repo, &archived, &self.head)?;
         let moves = self.bring_back_plain_files(&home, &work_dir, &scratch)?;
         snapshot.apply_permissions(&work_dir)?;

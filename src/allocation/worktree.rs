@@ -166,7 +166,7 @@ impl Worktree {
         let git_dir = caller.common_dir.join("worktrees").join(&record.admin);
         let is_marked = Marker::read(&git_dir)? == Some(record.marker());
         let registration = match is_marked.then(|| Registration::linked(&git_dir)).transpose()? {
-            // `git worktree move` empties that file before it writes the new place. That is no removal.
+            // A `git worktree move` that stalls or dies leaves that file empty. That is no removal.
             Some(None) if fs::exists(git_dir.join("gitdir"))? => {
                 Some(Registration { git_dir, path: record.path.to_path_buf(), is_main: false })
             }

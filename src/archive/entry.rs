@@ -101,8 +101,12 @@ impl Entry {
     /// Whether the operation that makes entry `id` has yet to end. Until then its recovery relies on the entry and its
     /// leftovers, and nobody else may touch them.
     pub fn is_unfinished(store: &Store, id: &ShortId) -> Result<bool> {
-        let Ok(Some(entry)) = Self::read(store, id) else { return Ok(false) };
-        fs::exists(store.directory(Area::Operations, entry.operation)?.join(journal::FILE_NAME))
+        match Self::read(store, id) {
+            Ok(None) => Ok(false),
+            Ok(Some(entry)) => fs::exists(store.directory(Area::Operations, entry.operation)?.join(journal::FILE_NAME)),
+            // A document that cannot be read does not name its operation, but that one's plan names the entry.
+            Err(_) => journal::recover::is_being_put_in_place(store, &Self::directory(store, id)?),
+        }
     }
 
     pub fn keeping_ref(id: &ShortId) -> String {
@@ -135,7 +139,7 @@ impl Entry {
         }
         let Some(_lock) = Lock::on_document(&directory.join(Self::DOCUMENT), wait)? else { return Ok(()) };
         let Some(entry) = Self::read(store, id)?.filter(|entry| entry.restored_by.is_none()) else { return Ok(()) };
-        if fs::exists(&path)? || !users::of(&directory.join("moved")).is_empty() {
+        if fs::exists(&path)? || !users::of(&directory.join("moved"))?.is_empty() {
             return Ok(());
         }
         let mut unsynced = durable::Unsynced::default();

@@ -103,9 +103,10 @@ impl Leftover {
         Ok(all)
     }
 
-    /// Whether its directory can be seen, which on a disk that is not mounted it cannot.
-    pub fn is_there(&self) -> bool {
-        fs::exists(&self.directory).unwrap_or(false)
+    /// The spares and slots whose directories are there, which on a disk that is not mounted they are not.
+    pub fn idle(store: &Store) -> Result<Vec<Self>> {
+        let if_there = |it: Self| Ok(fs::exists(&it.directory)?.then_some(it));
+        Self::all(store)?.into_iter().filter(Self::is_reusable).map(if_there).filter_map(Result::transpose).collect()
     }
 
     /// Whether a file that the release accounted for can only differ because a power cut took what was not synced.

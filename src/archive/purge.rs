@@ -96,7 +96,7 @@ fn delete(held: Held, repo: &Repo, store: &Store) -> Result<()> {
         // On a disk that is not mounted, it is unknown and not absent.
         return if fs::exists(fs::parent(&root))? { held.forget() } else { Ok(()) };
     }
-    if let Some(user) = users::at_work_in(&root).first() {
+    if let Some(user) = users::at_work_in(&root)?.first() {
         return Err(Error::busy("in-use", format!("'{}' is in use by {user}", root.display())));
     }
     let looked = Time::now();

@@ -126,9 +126,18 @@ impl<'a> ObjectWriter<'a> {
         let repo = self.repo;
         let (tree, before) = (repo.tree_of(Some(commit))?, repo.tree_of(repo.parents(commit)?.first().copied())?);
         let known = known.iter().map(|&it| repo.tree_of(Some(it))).collect::<Result<Vec<_>>>()?;
-        let mut copy = |kind, id: ObjectId| self.pack.add(kind, repo.raw.odb()?.read(id.raw())?.data()).map(|_| true);
+        let (objects, is_partial) = (repo.raw.odb()?, repo.config()?.is_partial_clone());
+        let mut copy = |kind, id: ObjectId| match objects.read(id.raw()) {
+            // A rebase takes its files from the task's earlier commits, which the remote may only have promised.
+            Err(error) if is_partial && kind != Header::Commit && error.code() == git2::ErrorCode::NotFound => {
+                Ok(false)
+            }
+            object => self.pack.add(kind, object?.data()).map(|_| true),
+        };
         copy(Header::Commit, commit)?;
-        copy(Header::Tree, tree)?;
+        if !copy(Header::Tree, tree)? {
+            return Ok(());
+        }
         repo.diff_trees(Some(before), Some(tree), &RelPath::default(), &mut |path, _, new| match new {
             _ if known.iter().any(|&other| repo.tree_entry(other, path).is_ok_and(|it| it == new)) => Ok(false),
             None | Some((mode::GITLINK, _)) => Ok(false),

@@ -4,6 +4,7 @@ use std::{
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use bstr::ByteSlice;
@@ -11,8 +12,7 @@ use bstr::ByteSlice;
 use super::{Branch, Head, ObjectId, Repo};
 use crate::{
     base::Result,
-    os::threads,
-    os::{Stat, fs},
+    os::{Stat, Time, fs, threads},
 };
 
 /// The files in an admin directory that show an unfinished git command, and that command.
@@ -48,7 +48,7 @@ pub enum Presence {
 impl Registration {
     /// The linked worktree with the admin directory `git_dir`, if that is one.
     pub fn linked(git_dir: &Path) -> Result<Option<Self>> {
-        let Some(link) = fs::read(git_dir.join("gitdir"))?.filter(|link| !link.trim().is_empty()) else {
+        let Some(link) = read_link_file(&git_dir.join("gitdir"))?.filter(|link| !link.trim().is_empty()) else {
             return Ok(None);
         };
         let dot_git = fs::normalize(&git_dir.join(OsStr::from_bytes(without_line_end(&link))));
@@ -93,6 +93,22 @@ pub fn git_dir_named_in(work_dir: &Path) -> Result<Option<PathBuf>> {
     let text = fs::read(&dot_git)?.unwrap_or_default();
     let named = without_line_end(&text).strip_prefix(b"gitdir: ");
     Ok(named.map(|named| fs::normalize(&work_dir.join(OsStr::from_bytes(named)))))
+}
+
+/// `git worktree move` and `repair` empty that file before they write it. The worktree is not gone meanwhile.
+fn read_link_file(path: &Path) -> Result<Option<Vec<u8>>> {
+    for pause in [1, 5, 25, 125].map(Duration::from_millis) {
+        let link = fs::read(path)?;
+        let is_young = |stat: Stat| stat.changed > Time::ago(Duration::from_secs(1));
+        if link.as_ref().is_none_or(|link| !link.is_empty()) {
+            return Ok(link);
+        }
+        if !Stat::of(path)?.is_some_and(is_young) {
+            break;
+        }
+        std::thread::sleep(pause);
+    }
+    fs::read(path)
 }
 
 fn without_line_end(line: &[u8]) -> &[u8] {

@@ -6,7 +6,8 @@ use std::{
     fs::File,
     io::Write,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError, mpsc},
+    time::Duration,
 };
 
 use bstr::ByteSlice;
@@ -17,7 +18,7 @@ use crate::{
     base::{AbsPath, Context, Digest, Error, Result, ShortId, optional},
     os::{
         Time,
-        child::Sponsorship,
+        child::{Sponsor, Sponsorship},
         fault, fs,
         process::{Boot, Liveness, Process, Status},
     },
@@ -170,10 +171,17 @@ impl Unsettled {
     }
 
     pub fn is_alive(&self) -> Result<bool> {
-        let path = self.directory.join(FILE_NAME);
-        let Some(file) = optional(fs::open_no_follow(&path)).cannot("open", &path)? else { return Ok(false) };
-        let mut children = self.history.iter().flatten().flat_map(|history| &history.children);
-        Ok(is_locked(&file).cannot("lock", &path)? || children.any(|child| child.liveness() == Liveness::Alive))
+        let journal = self.directory.join(FILE_NAME);
+        // Its directory is locked by a child that the journal does not name yet.
+        for path in [&journal, &self.directory] {
+            let Some(file) = optional(fs::open_no_follow(path)).cannot("open", path)? else { return Ok(false) };
+            if is_locked(&file).cannot("lock", path)? {
+                return Ok(true);
+            }
+        }
+        // It may have started children since we read its history.
+        let children = History::read(&journal).ok().flatten().map(|history| history.children).unwrap_or_default();
+        Ok(children.iter().any(|child| child.liveness() == Liveness::Alive))
     }
 }
 
@@ -215,7 +223,32 @@ impl Journal {
             // The line only delays recovery, so failing to write it is no reason to stop.
             let _ = Status::of(pid).map(|status| witness.note(Line::Child(Process::of(&status))));
         };
-        Sponsorship::begin(self.id.as_str(), Box::new(on_spawn))
+        Sponsorship::begin(Sponsor {
+            operation: self.id.to_string(),
+            directory: self.directory.clone(),
+            on_spawn: Box::new(on_spawn),
+        })
+    }
+
+    /// Keeps the journal's time current while `work` runs, so that it shows about when the operation died.
+    pub fn showing_life<T>(&self, work: impl FnOnce() -> T) -> T {
+        let (working, ended) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                while ended.recv_timeout(Duration::from_secs(1)) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    // With an older time, recovery only removes fewer locks.
+                    let _ = self
+                        .open
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .0
+                        .file()
+                        .set_modified(Time::now().into());
+                }
+            });
+            let _working = working;
+            work()
+        })
     }
 
     pub fn history<T>(&self, read: impl FnOnce(&History) -> T) -> T {

@@ -20,6 +20,6 @@ pub use file::FILE_NAME;
 pub use operation::{Operation, hidden_beside};
 pub use plan::{Outcome, Plan, Preview};
 pub use session::{Effect, Mode, Session};
-pub use stale_locks::locks_at;
+pub use stale_locks::locks_in_admin;
 pub use step::{Step, seal};
 pub use swap::{Directory, Place, Swap};

@@ -145,7 +145,7 @@ impl<'a> Operation<'a> {
         self.unsynced.sync()?;
         let journal = self.journal()?;
         journal.record(Line::Delegating { locks: locks.into_iter().map(Into::into).collect(), time: Time::now() })?;
-        let result = run();
+        let result = journal.showing_life(run);
         if result.as_ref().is_err_and(|error| error.code == git::run::KILLED) {
             super::stale_locks::remove(&self.session.repo, journal, &journal.history(History::clone))?;
         }

@@ -1,12 +1,15 @@
 //! Settling operations that died. It can itself be interrupted and repeated.
 
-use std::fmt;
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Effect, Plan, Session,
+    Effect, Plan, Session, Step,
     file::{History, Journal, Unsettled},
     runner::{self, Runner},
     step::Probe,
@@ -15,7 +18,7 @@ use crate::{
     base::{Blocker, Error, Hint, Kind, Result, ShortId},
     git::Repo,
     os::{child, fs, remove},
-    store::log::Request,
+    store::{Store, log::Request},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -144,7 +147,7 @@ pub fn require_settled(session: &Session, claims: &[super::Claim]) -> Result<()>
 }
 
 /// The directory and the request of each operation that has died, for a command that only reads.
-pub fn interrupted(session: &Session) -> Result<Vec<(std::path::PathBuf, Result<Request>)>> {
+pub fn interrupted(session: &Session) -> Result<Vec<(PathBuf, Result<Request>)>> {
     let mut requests = Vec::new();
     for unsettled in Unsettled::all(&session.store)? {
         if !unsettled.is_alive()? && fs::exists(&unsettled.directory)? {
@@ -159,6 +162,13 @@ pub fn interrupted(session: &Session) -> Result<Vec<(std::path::PathBuf, Result<
 /// Whether any operation, dead or alive, has begun and not ended.
 pub fn any_unsettled(session: &Session) -> Result<bool> {
     Ok(Unsettled::all(&session.store)?.iter().any(|unsettled| !matches!(unsettled.history, Ok(None))))
+}
+
+/// Whether a plan that is not through yet moves something to `path`.
+pub fn is_being_put_in_place(store: &Store, path: &Path) -> Result<bool> {
+    let all = Unsettled::all(store)?;
+    let plans = all.iter().flat_map(|it| it.history.iter().flatten()).flat_map(|history| &history.plan);
+    Ok(plans.flat_map(Plan::steps).any(|step| matches!(step, Step::Move { to, .. } if **to == *path)))
 }
 
 /// Removes the directory of an operation that died before its first line.
@@ -240,6 +250,6 @@ fn actions(repo: &Repo, plan: &Plan, history: &History, outcome: Outcome) -> Vec
         _ if Runner::is_committed(repo, plan, history).unwrap_or(false) => plan.finishing.clone(),
         _ => plan.steps().cloned().collect(),
     };
-    let is_left = |step: &&super::Step| !matches!(step.probe(repo), Ok(Probe::After | Probe::Replaced(_)));
+    let is_left = |step: &&Step| !matches!(step.probe(repo), Ok(Probe::After | Probe::Replaced(_)));
     steps.iter().filter(is_left).map(ToString::to_string).collect()
 }

@@ -17,7 +17,11 @@ use crate::{
     base::{RelPath, Result},
     git::Repo,
     git::worktrees::Registration,
-    os::{Stat, Time, fs, process::Boot, users},
+    os::{
+        Stat, Time, fs,
+        process::{Boot, Uptime},
+        users,
+    },
     workdir::Found,
 };
 
@@ -35,17 +39,32 @@ pub(super) fn remove(repo: &Repo, journal: &Journal, history: &History) -> Resul
 
 /// For an admin directory that has been away. A git that held a lock in it then could not take that back.
 pub(super) fn remove_abandoned(repo: &Repo, git_dir: &Path) -> Result<()> {
-    let locks = locks_at(git_dir)?;
-    let is_unused = |worktree: Registration| users::at_work_in(&worktree.path).is_empty();
-    if !locks.is_empty() && Registration::linked(git_dir)?.is_some_and(is_unused) {
-        remove_if_idle(repo, locks)
-    } else {
-        Ok(())
+    let locks = locks_in_admin(git_dir)?;
+    if !locks.is_empty()
+        && let Some(worktree) = Registration::linked(git_dir)?
+        && users::at_work_in(&worktree.path)?.is_empty()
+    {
+        return remove_if_idle(repo, locks);
     }
+    Ok(())
+}
+
+/// git's own lock files in an admin directory. Other programs keep files there too, and may call them what they like.
+pub fn locks_in_admin(git_dir: &Path) -> Result<Vec<(PathBuf, Stat)>> {
+    const FILES: [&str; 6] = ["index", "config", "config.worktree", "packed-refs", "shallow", "sparse-checkout"];
+    const DIRECTORIES: [&str; 3] = ["refs", "logs", "reftable"];
+    let is_gits = |lock: &Path| {
+        let locked = lock.file_stem().unwrap_or_default().to_string_lossy();
+        let mut way = lock.strip_prefix(git_dir).unwrap_or(lock).iter();
+        FILES.contains(&&*locked)
+            || locked.ends_with("HEAD")
+            || way.any(|part| DIRECTORIES.iter().any(|it| part == *it))
+    };
+    Ok(locks_at(git_dir)?.into_iter().filter(|(lock, _)| is_gits(lock)).collect())
 }
 
 /// The lock files at and below `place`.
-pub fn locks_at(place: &Path) -> Result<Vec<(PathBuf, Stat)>> {
+fn locks_at(place: &Path) -> Result<Vec<(PathBuf, Stat)>> {
     let all = Found::all_at(place, &RelPath::default())?.into_iter().map(|found| (found.path.below(place), found.stat));
     Ok(all.filter(|(path, stat)| !stat.is_directory() && path.extension().is_some_and(|it| it == "lock")).collect())
 }
@@ -56,7 +75,7 @@ fn remove_if_idle(repo: &Repo, seen: Vec<(PathBuf, Stat)>) -> Result<()> {
         std::thread::sleep(Duration::from_millis(if repo.is_being_collected()? { 2000 } else { 200 }));
     }
     for (lock, then) in seen {
-        if Stat::of(&lock)?.is_some_and(|stat| stat.stamp() == then.stamp()) && users::of(&lock).is_empty() {
+        if Stat::of(&lock)?.is_some_and(|stat| stat.stamp() == then.stamp()) && users::of(&lock)?.is_empty() {
             fs::remove_file(&lock)?;
         }
     }
@@ -66,9 +85,11 @@ fn remove_if_idle(repo: &Repo, seen: Vec<(PathBuf, Stat)>) -> Result<()> {
 /// The lock files, or directories of them, that it may have taken, each with the time in which it would have.
 fn suspects(repo: &Repo, journal: &Journal, history: &History) -> Result<Vec<(PathBuf, Range<Time>)>> {
     let mut refs = Vec::from_iter(history.locking.clone());
-    if history.begin.boot != *Boot::current() {
+    let last_sign_of_life = Stat::required(journal.directory.join(FILE_NAME))?.modified;
+    let has_rebooted = history.begin.boot != *Boot::current();
+    if has_rebooted {
         // A power cut may have taken the line, and left the lock.
-        let last_line = Stat::required(journal.directory.join(FILE_NAME))?.modified.plus_seconds(-1);
+        let last_line = last_sign_of_life.plus_seconds(-1);
         let steps = history.plan.iter().flat_map(|plan| plan.steps());
         refs.extend(steps.filter_map(Step::locked_ref).map(|name| (name, last_line, last_line)));
     }
@@ -81,7 +102,10 @@ fn suspects(repo: &Repo, journal: &Journal, history: &History) -> Result<Vec<(Pa
         suspects.extend(locks.map(|lock| (lock, first..last.plus_seconds(STEP_SECONDS))));
     }
     if let Some((locks, time)) = &history.delegating {
-        suspects.extend(locks.iter().map(|lock| (Path::to_owned(lock), *time..Time::now())));
+        // A power cut may have taken the journal's time too, but nobody holds a lock from before it.
+        let boot = if has_rebooted { Time::ago(Uptime::now().into()) } else { Time::default() };
+        let end = last_sign_of_life.plus_seconds(STEP_SECONDS).max(boot);
+        suspects.extend(locks.iter().map(|lock| (Path::to_owned(lock), *time..end)));
     }
     Ok(suspects)
 }

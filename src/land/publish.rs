@@ -129,7 +129,7 @@ fn land_here(session: &Session, route: &Route, batch: &Batch, before: Option<Obj
         after,
         steps: Vec::from_iter((before != Some(after)).then_some(advance)),
     };
-    moving.carry_out(session, |_| Ok(()), |_, ()| landed(session, route, batch))
+    moving.carry_out(session, |_| Ok(()), |_, ()| Ok((landed(session, route, batch)?, ())))
 }
 
 fn landed(session: &Session, route: &Route, batch: &Batch) -> Result<Plan> {
@@ -156,12 +156,12 @@ pub struct Move<'a> {
 
 impl Move<'_> {
     /// It is one operation with what `decide` claims and `plan` adds, whose steps come last.
-    pub fn carry_out<T>(
+    pub fn carry_out<T, R>(
         &self,
         session: &Session,
         decide: impl Fn(&mut Claims) -> Result<T>,
-        plan: impl Fn(&mut Operation, T) -> Result<Plan>,
-    ) -> Result<()> {
+        plan: impl Fn(&mut Operation, T) -> Result<(Plan, R)>,
+    ) -> Result<R> {
         let (repo, Self { trunk, batch, before, after, .. }) = (&session.repo, self);
         let claim = |claims: &mut Claims| {
             let holder = trunk_checkout::holder(session, trunk)?.filter(|_| *before != Some(*after));
@@ -170,14 +170,15 @@ impl Move<'_> {
         };
         let attempt = || {
             with_entries(session, batch, claim, |operation, (holder, decided)| {
-                let mut plan = plan(operation, decided)?;
+                let (mut plan, result) = plan(operation, decided)?;
                 self.add_steps(operation, holder.as_ref(), &mut plan)?;
                 operation.apply(plan)?;
                 // As after any merge there. Its failure changes nothing, in git too.
                 let hook = holder
                     .map(|it| hooks::command(&repo.location, &it.path, "post-merge", &["0".to_owned()]))
                     .transpose()?;
-                hook.flatten().iter_mut().try_for_each(|hook| child::run_aside(hook).map(drop).cannot("run", "git"))
+                hook.flatten().iter_mut().try_for_each(|hook| child::run_aside(hook).map(drop).cannot("run", "git"))?;
+                Ok(result)
             })
         };
         // An editor's `git status` takes the lock and rewrites the index for a moment.
@@ -222,21 +223,18 @@ fn secure(
     held.extend(repo.remote_branches(trunk)?.iter().map(|upstream| upstream.commit).chain(before));
     let mut objects = operation.objects(repo)?;
     for commit in repo.commits_between(&held, &[after])? {
-        // A rebase takes its files from the task's earlier commits, which a partial clone may not have fetched.
-        objects
-            .copy_commit(commit, &held)
-            .or_else(|error| if repo.config()?.is_partial_clone() { Ok(()) } else { Err(error) })?;
+        objects.copy_commit(commit, &held)?;
     }
     objects.finish(&mut operation.unsynced)
 }
 
 /// An operation that holds the entries of `batch`, which must all still be waiting.
-fn with_entries<T>(
+fn with_entries<T, R>(
     session: &Session,
     batch: &Batch,
     decide: impl FnMut(&mut Claims) -> Result<T>,
-    act: impl FnOnce(&mut Operation, T) -> Result<()>,
-) -> Result<()> {
+    act: impl FnOnce(&mut Operation, T) -> Result<R>,
+) -> Result<R> {
     let claims: Vec<Claim> = batch.iter().map(|(entry, _)| entry.claim()).chain([Claim::Queue]).collect();
     Operation::run(session, &claims, decide, |operation, decided| {
         for (entry, _) in batch {

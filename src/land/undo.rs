@@ -1,7 +1,5 @@
 //! Taking a local land off trunk again, and bringing its tasks back.
 
-use std::cell::RefCell;
-
 use super::{Entry, finish, publish::Move};
 use crate::{
     allocation::revive::{self, Revivals, Revived},
@@ -50,16 +48,14 @@ pub fn undo(session: &Session, id: &ShortId, options: &revive::Options) -> Resul
         Step::Keep { name: format!("refs/git-wt/unlanded/{id}"), commit: tip },
         Step::Ref { name: trunk.full_name(), before: Some(tip), after: Some(reached) },
     ];
-    let revived = RefCell::default();
+
     let plan = |operation: &mut Operation, revivals: Revivals| {
         let summary = format!("moved '{trunk}' back from {} to {}", tip.short(), reached.short());
         let mut plan = Plan::new(Receipt::new("unlanded", summary, taken_off.iter().flat_map(|it| it.names())));
-        revived.replace(revivals.prepare(operation, &mut plan)?);
-        Ok(plan)
+        revivals.prepare(operation, &mut plan).map(|revived| (plan, revived))
     };
     let moving = Move { trunk, batch: &[], before: Some(tip), after: reached, steps };
-    moving.carry_out(session, |claims| Revivals::decide(session, &entries, options, claims), plan)?;
-    Ok(Outcome::Done(revived.into_inner()))
+    moving.carry_out(session, |claims| Revivals::decide(session, &entries, options, claims), plan).map(Outcome::Done)
 }
 
 /// Whether the land is still on the local trunk.

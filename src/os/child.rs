@@ -1,8 +1,10 @@
 //! Starting child processes. While an operation is under way, it learns of each one and each one of it.
 
 use std::{
+    fs::File,
     io,
     os::unix::process::CommandExt,
+    path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
     sync::{Mutex, PoisonError},
     time::{Duration, Instant},
@@ -10,24 +12,32 @@ use std::{
 
 use rustix::{
     event::{PollFd, PollFlags, poll},
+    io::{FdFlags, fcntl_setfd},
     process::{Pid, Signal, kill_process_group},
 };
 
+use super::fault;
 use crate::base::{Context, Result};
 
 /// The operations, outermost first and separated by spaces, on whose behalf a process runs.
 const OPERATION_VARIABLE: &str = "GIT_WT_OPERATION";
 
-type OnSpawn = Box<dyn Fn(u32) + Send>;
+/// An operation, as its children concern it.
+pub struct Sponsor {
+    pub operation: String,
+    /// A child holds a lock on this from its start until `on_spawn` has been told of it.
+    pub directory: PathBuf,
+    pub on_spawn: Box<dyn Fn(u32) + Send>,
+}
 
-static SPONSORS: Mutex<Vec<(String, OnSpawn)>> = Mutex::new(Vec::new());
+static SPONSORS: Mutex<Vec<Sponsor>> = Mutex::new(Vec::new());
 
 /// Until it is dropped, children belong to an operation.
 pub struct Sponsorship(());
 
 impl Sponsorship {
-    pub fn begin(operation: &str, on_spawn: OnSpawn) -> Self {
-        SPONSORS.lock().unwrap_or_else(PoisonError::into_inner).push((operation.to_owned(), on_spawn));
+    pub fn begin(sponsor: Sponsor) -> Self {
+        SPONSORS.lock().unwrap_or_else(PoisonError::into_inner).push(sponsor);
         Self(())
     }
 }
@@ -47,12 +57,23 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
     let sponsors = SPONSORS.lock().unwrap_or_else(PoisonError::into_inner);
     if !sponsors.is_empty() {
         let mut operations = enclosing_operations();
-        operations.extend(sponsors.iter().map(|(operation, _)| operation.clone()));
+        operations.extend(sponsors.iter().map(|sponsor| sponsor.operation.clone()));
         command.env(OPERATION_VARIABLE, operations.join(" "));
     }
+    let locks = sponsors.iter().filter_map(|it| inheritable_lock(&it.directory).ok()).collect::<Vec<_>>();
     let child = command.spawn()?;
-    sponsors.iter().for_each(|(_, on_spawn)| on_spawn(child.id()));
+    fault::at("spawned");
+    sponsors.iter().for_each(|sponsor| (sponsor.on_spawn)(child.id()));
+    // The child shares each lock with us, so this ends it there too. Like `on_spawn`, it only delays recovery.
+    locks.iter().for_each(|lock| drop(lock.unlock()));
     Ok(child)
+}
+
+fn inheritable_lock(directory: &Path) -> io::Result<File> {
+    let file = File::open(directory)?;
+    file.lock()?;
+    fcntl_setfd(&file, FdFlags::empty())?;
+    Ok(file)
 }
 
 /// Runs `command` with its output on our standard error, where it cannot be mistaken for a result.

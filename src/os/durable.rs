@@ -87,14 +87,16 @@ impl Unsynced {
         Ok(())
     }
 
-    /// Creates a directory and those above it, noting each that is new.
-    pub fn create_directories(&mut self, path: &Path) -> Result<()> {
+    /// Creates a directory and those above it. Notes and returns each that is new.
+    pub fn create_directories<'a>(&mut self, path: &'a Path) -> Result<Vec<&'a Path>> {
         if fs::exists(path)? {
-            return Ok(());
+            return Ok(Vec::new());
         }
-        self.create_directories(fs::parent(path))?;
+        let mut created = self.create_directories(fs::parent(path))?;
+        fs::create_directories(path)?;
         self.name(path);
-        fs::create_directories(path)
+        created.push(path);
+        Ok(created)
     }
 
     pub fn sync(&mut self) -> Result<()> {

@@ -8,19 +8,27 @@ use signal_hook::consts::{SIGINT, SIGKILL};
 
 pub const VARIABLE: &str = "GIT_WT_FAULT";
 
+fn wanted() -> Option<String> {
+    cfg!(debug_assertions).then(|| std::env::var(VARIABLE).ok()).flatten()
+}
+
 pub fn point(label: &str) {
     static PASSED: AtomicUsize = AtomicUsize::new(0);
-    if !cfg!(debug_assertions) {
-        return;
-    }
-    let Ok(fault) = std::env::var(VARIABLE) else { return };
-    let number = (PASSED.fetch_add(1, Ordering::Relaxed) + 1).to_string();
-    let _ = match fault.splitn(3, ':').collect::<Vec<_>>()[..] {
-        ["kill", at] if at == number => signal_hook::low_level::raise(SIGKILL),
-        ["int", at] if at == number => signal_hook::low_level::raise(SIGINT),
-        ["run", at, command] if at == label => {
-            std::process::Command::new("sh").args(["-c", command]).env_remove(VARIABLE).status().map(drop)
+    let Some(fault) = wanted() else { return };
+    let number = PASSED.fetch_add(1, Ordering::Relaxed) + 1;
+    for (name, signal) in [("kill", SIGKILL), ("int", SIGINT)] {
+        if fault == format!("{name}:{number}") {
+            let _ = signal_hook::low_level::raise(signal);
         }
-        _ => Ok(()),
-    };
+    }
+    at(label);
+}
+
+/// A point that only its label reaches.
+pub fn at(label: &str) {
+    if let Some(fault) = wanted()
+        && let Some(command) = fault.strip_prefix(&format!("run:{label}:"))
+    {
+        let _ = std::process::Command::new("sh").args(["-c", command]).env_remove(VARIABLE).status();
+    }
 }

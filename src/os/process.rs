@@ -5,6 +5,8 @@ use std::{fmt, sync::LazyLock, time::Duration};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use crate::base::Result;
+
 /// One run of the machine, from boot to shutdown.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Boot(String);
@@ -62,28 +64,27 @@ impl Status {
     }
 
     #[cfg(target_os = "linux")]
-    pub fn all() -> Vec<Self> {
-        let pids: Vec<u32> = super::fs::parsed_names("/proc".as_ref()).unwrap_or_default();
+    pub fn all() -> Result<Vec<Self>> {
+        // A sandbox may hide the whole table, which blocks no more than any other process that we may not inspect.
+        let table = std::path::Path::new("/proc");
+        let pids: Vec<u32> = if super::fs::is_readable(table) { super::fs::parsed_names(table)? } else { Vec::new() };
         // Most processes are the kernel's threads, which pid 2 can name at once.
         let children = Self::of(2)
             .filter(|it| it.is_kernel_thread)
             .and_then(|_| std::fs::read_to_string("/proc/2/task/2/children").ok());
         let threads: std::collections::HashSet<u32> =
             children.iter().flat_map(|list| list.split(' ')).filter_map(|pid| pid.parse().ok()).collect();
-        pids.into_iter()
-            .filter(|pid| !threads.contains(pid))
-            .filter_map(Self::of)
-            .filter(|it| !it.is_kernel_thread)
-            .collect()
+        let statuses = pids.into_iter().filter(|pid| !threads.contains(pid)).filter_map(Self::of);
+        Ok(statuses.filter(|it| !it.is_kernel_thread).collect())
     }
 
     #[cfg(not(target_os = "linux"))]
     pub fn of(pid: u32) -> Option<Self> {
-        Self::all().into_iter().find(|status| status.pid == pid)
+        Self::all().ok()?.into_iter().find(|status| status.pid == pid)
     }
 
     #[cfg(not(target_os = "linux"))]
-    pub fn all() -> Vec<Self> {
+    pub fn all() -> Result<Vec<Self>> {
         let table =
             std::process::Command::new("ps").args(["-Aco", "pid=,ppid=,pgid=,tpgid=,state=,lstart=,comm="]).output();
         let parse = |line: &str| {
@@ -100,7 +101,7 @@ impl Status {
                 is_kernel_thread: false,
             })
         };
-        table.map(|table| table.stdout).unwrap_or_default().to_str_lossy().lines().filter_map(parse).collect()
+        Ok(crate::base::Context::cannot(table, "run", "ps")?.stdout.to_str_lossy().lines().filter_map(parse).collect())
     }
 
     /// The process `pid` and its ancestors, nearest first.
@@ -124,6 +125,12 @@ impl Uptime {
 
     pub fn plus(self, duration: Duration) -> Self {
         Self(self.0.saturating_add(duration.as_millis().try_into().unwrap_or(u64::MAX)))
+    }
+}
+
+impl From<Uptime> for Duration {
+    fn from(uptime: Uptime) -> Self {
+        Self::from_millis(uptime.0)
     }
 }
 
@@ -173,16 +180,16 @@ impl Process {
 
     /// The members of its process group that it may have started. Where the group is a larger script's, those that
     /// descend from an older member are that script's.
-    pub fn survivors(&self) -> Vec<Status> {
+    pub fn survivors(&self) -> Result<Vec<Status>> {
         if !self.is_of_this_boot() || self.namespace != pid_namespace() {
-            return Vec::new();
+            return Ok(Vec::new());
         }
         let members: Vec<Status> =
-            Status::all().into_iter().filter(|it| it.group == self.group && !it.has_exited).collect();
+            Status::all()?.into_iter().filter(|it| it.group == self.group && !it.has_exited).collect();
         let is_younger = |it: &Status| (it.started, it.pid) > (self.started, self.pid);
         if members.iter().any(|it| it.pid == self.group && is_younger(it)) {
             // The number now names another group.
-            return Vec::new();
+            return Ok(Vec::new());
         }
         let member = |pid: u32| members.iter().find(|it| it.pid == pid && pid != self.pid);
         let callers: Vec<u32> = Status::lineage(std::process::id()).map(|caller| caller.pid).collect();
@@ -191,7 +198,7 @@ impl Process {
                 && std::iter::successors(member(it.parent), |above| member(above.parent)).all(is_younger)
                 && !callers.contains(&it.pid)
         };
-        members.iter().filter(is_its).cloned().collect()
+        Ok(members.iter().filter(is_its).cloned().collect())
     }
 
     pub fn liveness(&self) -> Liveness {

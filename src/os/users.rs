@@ -3,6 +3,7 @@
 use std::{fmt, path::Path};
 
 use super::process::Status;
+use crate::base::Result;
 
 const SHELLS: &[&str] = &["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "elvish"];
 
@@ -42,8 +43,8 @@ impl fmt::Display for User {
 }
 
 /// Every process that points into `directory`, an absolute path without symlinks.
-pub fn of(directory: &Path) -> Vec<User> {
-    let table: Vec<Status> = Status::all().into_iter().filter(|it| !it.has_exited).collect();
+pub fn of(directory: &Path) -> Result<Vec<User>> {
+    let table: Vec<Status> = Status::all()?.into_iter().filter(|it| !it.has_exited).collect();
     let find = |pid: u32| table.iter().find(|process| process.pid == pid);
     let callers: Vec<&Status> = std::iter::successors(find(std::process::id()), |child| find(child.parent)).collect();
     let is_idle = |process: &Status, how: Use| {
@@ -61,16 +62,14 @@ pub fn of(directory: &Path) -> Vec<User> {
         let above = std::iter::successors(find(process.pid), |child| find(child.parent));
         above.take(table.len()).any(|it| it.parent == std::process::id())
     };
-    table
-        .iter()
-        .filter(|process| !is_our_child(process) && (stands_inside || process.pid != std::process::id()))
-        .filter_map(user)
-        .collect()
+    let others =
+        table.iter().filter(|process| !is_our_child(process) && (stands_inside || process.pid != std::process::id()));
+    Ok(others.filter_map(user).collect())
 }
 
 /// The processes that are at work in `directory`.
-pub fn at_work_in(directory: &Path) -> Vec<User> {
-    of(directory).into_iter().filter(|user| !user.is_idle).collect()
+pub fn at_work_in(directory: &Path) -> Result<Vec<User>> {
+    Ok(of(directory)?.into_iter().filter(|user| !user.is_idle).collect())
 }
 
 /// A shell that runs no script and no command: it has its terminal to itself, or has no child and no arguments.

@@ -169,12 +169,7 @@ impl Store {
 
     /// Creates a directory and those above it, each with the permissions of the store's own.
     pub fn create_directories(&self, path: &Path, unsynced: &mut Unsynced) -> Result<()> {
-        if fs::exists(path)? {
-            return Ok(());
-        }
-        self.create_directories(fs::parent(path), unsynced)?;
-        unsynced.name(path);
-        self.create_directory(path)
+        unsynced.create_directories(path)?.into_iter().try_for_each(|new| self.share(new))
     }
 
     /// Opens a file for reading and appending, and creates it if need be.

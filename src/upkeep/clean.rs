@@ -188,7 +188,7 @@ impl Job {
         let refusals =
             [self.worktree.require_owner(session), lease::require_unopposed(&self.worktree, &Writer::caller())];
         let mut blockers: Vec<Blocker> = refusals.into_iter().filter_map(Result::err).map(Blocker::from).collect();
-        let (mounts, at_work) = (Mounts::ours()?, users::at_work_in(&self.scan.root));
+        let (mounts, at_work) = (Mounts::ours()?, users::at_work_in(&self.scan.root)?);
         for path in self.leaving().map(|found| self.scan.root.join(&found.path)) {
             let mut block =
                 |code, why: String| blockers.push(Blocker::new(code, format!("'{}' {why}", path.display())));

@@ -7,7 +7,7 @@ use gix_glob::pattern::Case;
 use gix_ignore::Search;
 
 use crate::{
-    base::{Context, RelPath, Result},
+    base::{Context, RelPath, Result, optional},
     git::Location,
     os::{FileKind, Stat, fs},
 };
@@ -113,7 +113,13 @@ impl Rules {
 
 /// A file of rules from outside the repository. Under `sudo` or in a container, the home directory may be closed.
 pub(super) fn read_outside(file: std::path::PathBuf) -> Result<Option<Vec<u8>>> {
-    if fs::is_file(&file).unwrap_or(false) { fs::read(file) } else { Ok(None) }
+    match optional(file.metadata()) {
+        Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => Ok(None),
+        found => match found.cannot("examine", &file)? {
+            Some(metadata) if metadata.is_file() => fs::read(file),
+            _ => Ok(None),
+        },
+    }
 }
 
 /// git does not follow a `.gitignore` that is a symlink.

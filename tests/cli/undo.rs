@@ -212,3 +212,15 @@ fn a_lock_that_moved_with_the_admin_directory_does_not_come_back() {
     repo.assert_git_is_content();
     task.commit("work");
 }
+
+#[test]
+fn another_programs_file_in_the_admin_directory_is_no_lock() {
+    let repo = Sandbox::new();
+    repo.acquire("task");
+    let plant = "echo pinned >.git/worktrees/task/tools.lock";
+
+    repo.wt("release task").once_planned(plant).exits(exit::BUSY);
+    repo.sh("git wt release task; git wt undo");
+
+    assert_eq!(repo.read(".git/worktrees/task/tools.lock"), "pinned");
+}

@@ -123,8 +123,8 @@ fn require_vacant(worktree: &Worktree) -> Result<()> {
             Err(busy(", which cannot be seen from here".into()).hint(Hint::wt(&["lease", "drop", "--force", name])))
         }
         Liveness::Dead => {
-            let mut left = holder.survivors();
-            left.extend(users::at_work_in(&worktree.path).into_iter().map(|user| user.process));
+            let mut left = holder.survivors()?;
+            left.extend(users::at_work_in(&worktree.path)?.into_iter().map(|user| user.process));
             left.sort_by_key(|process| process.pid);
             left.dedup_by_key(|process| process.pid);
             let named = left.iter().map(|process| format!("{} (pid {})", process.name, process.pid));
@@ -138,9 +138,9 @@ fn require_vacant(worktree: &Worktree) -> Result<()> {
 }
 
 /// The processes that keep the lease from being vacant, where they can be signalled.
-pub fn writers(lease: &Lease) -> Vec<Process> {
+pub fn writers(lease: &Lease) -> Result<Vec<Process>> {
     let holder = Status::of(lease.holder.pid).filter(|_| lease.holder.liveness() == Liveness::Alive);
-    holder.into_iter().chain(lease.holder.survivors()).map(|status| Process::of(&status)).collect()
+    Ok(holder.into_iter().chain(lease.holder.survivors()?).map(|status| Process::of(&status)).collect())
 }
 
 fn not_holder(record: &Record, lease: Option<&Lease>) -> Error {

@@ -199,12 +199,12 @@ impl Holdings {
         let repo = session.repo.location.sibling(git_dir, is_present.then_some(path))?.open()?;
         let seal = if *is_main { Digest::of("") } else { journal::seal(git_dir)? };
         let (scan, users) = std::thread::scope(|scope| {
-            let users = scope.spawn(|| if is_present { users::of(path) } else { Vec::new() });
+            let users = scope.spawn(|| if is_present { users::of(path) } else { Ok(Vec::new()) });
             let depth = if *is_main { Depth::Status } else { Depth::Exact };
             let scan = if is_present { Scan::take(&repo, depth) } else { Scan::without_files(&repo) };
             (scan, users.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
-        let (scan, in_progress) = (scan?, repo.command_in_progress()?);
+        let (scan, users, in_progress) = (scan?, users?, repo.command_in_progress()?);
         let is_warm = worktree.record.as_ref().is_some_and(|record| record.warm);
         let caches = if is_warm { settings::cache(&session.repo)? } else { Vec::new() };
         Ok(Self {

@@ -40,7 +40,7 @@ pub fn clear<'a>(
         assessments.iter().filter(|it| has_teardown(session, it)).try_for_each(|it| tear_down(session, request, it))?;
         assessments = assess(session, request, targets)?;
     }
-    let doomed: Vec<Process> = assessments.iter().filter(|_| request.kill).flat_map(in_the_way).collect();
+    let doomed = assessments.iter().filter(|_| request.kill).map(in_the_way).collect::<Result<Vec<_>>>()?.concat();
     if !doomed.is_empty() {
         session
             .reporter
@@ -57,7 +57,7 @@ pub fn clear<'a>(
 /// Saving can take long, and an archive passes over no process that has come meanwhile.
 pub fn require_still_unused(assessments: &[Assessment]) -> Result<()> {
     for Assessment { worktree, .. } in assessments {
-        if let Some(user) = users::at_work_in(&worktree.path).first() {
+        if let Some(user) = users::at_work_in(&worktree.path)?.first() {
             return Err(Error::busy(assess::IN_USE, format!("'{}' is in use by {user}", worktree.name)));
         }
     }
@@ -111,17 +111,17 @@ fn tear_down(session: &Session, request: &Request, Assessment { worktree, .. }: 
 }
 
 /// The processes that block a release. Our own callers are never among them.
-fn in_the_way(assessment: &Assessment) -> Vec<Process> {
+fn in_the_way(assessment: &Assessment) -> Result<Vec<Process>> {
     let users = assessment.found.iter().flat_map(|found| &found.users).filter(|user| !user.is_idle);
     let lease = assessment.worktree.record.as_ref().and_then(|record| record.lease.as_ref());
     let is_opposed = assessment.blockers(true).any(|blocker| blocker.code == assess::LEASED);
     let mut processes: Vec<Process> = users
         .map(|user| Process::of(&user.process))
-        .chain(lease.filter(|_| is_opposed).into_iter().flat_map(lease::writers))
+        .chain(lease.filter(|_| is_opposed).map(lease::writers).transpose()?.unwrap_or_default())
         .collect();
     let callers: Vec<u32> = Status::lineage(std::process::id()).map(|caller| caller.pid).collect();
     processes.retain(|process| !callers.contains(&process.pid));
     processes.sort_by_key(|process| process.pid);
     processes.dedup();
-    processes
+    Ok(processes)
 }

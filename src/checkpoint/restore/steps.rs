@@ -29,7 +29,8 @@ impl Staging {
             operation.scratch_beside(neighbour.unwrap_or(&root.join(".git")))?
         };
         let staging = Self { new: base.join("new"), base };
-        operation.unsynced.create_directories(&staging.new).map(|()| staging)
+        operation.unsynced.create_directories(&staging.new)?;
+        Ok(staging)
     }
 
     fn aside(&self, number: usize) -> PathBuf {

@@ -29,7 +29,9 @@ pub fn lock_files(session: &Session) -> Result<Vec<Finding>> {
     }
     let mut findings = Vec::new();
     for lock in locks {
-        if let Some(stat) = Stat::of(&lock)?.filter(|_| users::of(&lock).is_empty()) {
+        if let Some(stat) = Stat::of(&lock)?
+            && users::of(&lock)?.is_empty()
+        {
             let shown = lock.to_string_lossy();
             let doubt = if stat.modified.plus_seconds(STALE_SECONDS) < Time::now() {
                 "it looks stale"

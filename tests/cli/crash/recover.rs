@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::operations::{ACQUIRE, FORCED_RELEASE, Operation, RELEASE};
 use super::trial::{Side, Trial, dies_at, point_just};
-use crate::support::{Sandbox, exit};
+use crate::support::{Sandbox, column, eventually, exit};
 
 #[test]
 fn with_nothing_to_recover_it_succeeds() {
@@ -133,4 +133,48 @@ fn an_acquire_killed_in_the_middle_of_its_checkout_can_be_repeated() {
     retries.find(|output| output.status != exit::BUSY).expect("the name stays busy").exited(0);
     repo.assert_pristine(&repo.place_of("task"));
     repo.assert_git_is_content();
+}
+
+#[test]
+fn a_child_that_the_journal_does_not_name_yet_keeps_its_operation_alive() {
+    let repo = Sandbox::new();
+    repo.configure("wt.setup", "exec >/dev/null 2>&1; until [ -e $SANDBOX/go ]; do sleep 0.02; done");
+    let outcome = || column(&repo.wt("recover").result()["operations"], "/outcome");
+
+    repo.wt("acquire task").at("spawned", "[ ! -d ../repo.wt/task ] || kill -KILL $PPID").exits(exit::KILLED);
+
+    assert_eq!(outcome(), json!(["running"]));
+    repo.sh("touch ../go");
+    eventually("the child ends", || outcome() == json!(["finished"]));
+}
+
+/// A lock from the time of a killed fetch is that fetch's, and one from later is somebody else's.
+#[test]
+fn a_lock_that_was_taken_after_the_crash_stays() {
+    let repo = Sandbox::new();
+    repo.sh("git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q");
+    let upload = "cd $SANDBOX/repo/.git/refs/remotes/origin; touch ours.lock; touch -d '1 minute' theirs.lock
+        kill -KILL $(cat $SANDBOX/pid); false";
+    repo.configure("remote.origin.uploadPack", upload);
+
+    repo.shell("echo $$ >../pid; exec git-wt acquire task --fetch").exits(exit::KILLED);
+    eventually("the fetch ends", || !repo.wt("recover -n").ok().stderr.ends_with(b"running\n"));
+    repo.wt("recover").ok();
+
+    assert_eq!(repo.sh("cd .git/refs/remotes/origin; ls *.lock"), "theirs.lock");
+}
+
+#[test]
+fn a_damaged_entry_does_not_free_the_leftovers_of_its_unfinished_release() {
+    let repo = Sandbox::new();
+    repo.acquire("task").sh("mkdir node_modules; touch node_modules/a.js");
+    repo.wt("release task")
+        .at("stepped", "[ -z \"$(ls .git/git-wt/leftovers)\" ] || kill -KILL $PPID")
+        .exits(exit::KILLED);
+    repo.sh("echo garbage | tee .git/git-wt/archive/*/entry");
+    let before = repo.beside("repo.wt").contents();
+
+    repo.wt("pool drain").ok();
+
+    before.assert_same(&repo.beside("repo.wt").contents());
 }
