@@ -68,6 +68,7 @@ pub fn restore(
 pub fn drop(session: &Session, selector: Option<&str>, which: &[Selector]) -> Result<Outcome<Vec<ShortId>>> {
     // Recovery may need any of them, and which way it goes is the user's to decide.
     recover::require_settled(session, &Worktree::select(session, selector)?.claims().collect::<Vec<_>>())?;
+    session.make_room()?;
     operate(session, selector, |operation, worktree, repo| {
         worktree.require_owner(session)?;
         let own = Timeline::of(&session.store, &repo.location.git_dir)?.map(|timeline| timeline.id);

@@ -11,7 +11,7 @@ use crate::{
         ObjectId, Repo,
         index::{EntryExt, Index},
     },
-    journal::{Effect, Session},
+    journal::{Effect, Operation, Session},
     os::{Stat, dir::default_permissions, fs, mounts::Mounts, process::Boot, remove, users},
     settings,
     workdir::{
@@ -35,14 +35,14 @@ pub struct Reuse<'a> {
 }
 
 /// Creates `root`, the worktree of `staged`, as a checkout of `commit`, and writes its index.
-pub fn fill(session: &Session, staged: &Repo, root: &Path, commit: ObjectId, reuse: Reuse) -> Result<Filled> {
-    let location = &staged.location;
+pub fn fill(operation: &Operation, staged: &Repo, root: &Path, commit: ObjectId, reuse: Reuse) -> Result<Filled> {
+    let (session, location) = (operation.session, &staged.location);
     let by_git = checkout::needs_git(&session.repo)?.then_some(commit);
     let tree = staged.tree_of(Some(commit))?;
     if let Some((spare, examined)) = take_spare(session, root, reuse)? {
         examined.listings.write(&location.git_dir)?;
-        let rules = without_caches(root, &spare, || update(session, staged, root, tree, by_git, &spare, examined));
-        spare.forget()?;
+        let rules = without_caches(root, &spare, || update(operation, staged, root, tree, by_git, &spare, examined));
+        spare.forget_into(&operation.bin()?)?;
         match rules {
             // A partial clone can lack even the trees that say what differs.
             Err(_) if by_git.is_some() => {
@@ -134,7 +134,7 @@ fn without_caches<T>(root: &Path, slot: &Held, update: impl FnOnce() -> Result<T
 
 /// Writes only what differs between the spare and a fresh checkout of `tree`.
 fn update(
-    session: &Session,
+    operation: &Operation,
     staged: &Repo,
     root: &Path,
     tree: ObjectId,
@@ -165,7 +165,8 @@ fn update(
         }
     }
     let mut unwanted: Vec<RelPath> = outdated(&old, &new).collect();
-    unwanted.par_iter().try_for_each(|path| remove::tree(&root.join(path)))?;
+    let bin = operation.bin()?;
+    unwanted.iter().try_for_each(|path| bin.throw(&root.join(path)))?;
     unwanted.extend(stale);
     unwanted.sort();
     for directory in unwanted.iter().rev().flat_map(|path| path.ancestors().rev()) {
@@ -194,7 +195,7 @@ fn update(
         location: &staged.location,
         root,
         index_path: &staged.location.git_dir.join("index"),
-        reporter: session.reporter,
+        reporter: operation.session.reporter,
     }
     .write(&mut new, &missing, &conversions)?;
     Ok(conversions.digest)

@@ -5,12 +5,9 @@ use std::path::{Path, PathBuf};
 use super::Worktree;
 use crate::{
     base::{Error, Result},
-    git::{
-        Location,
-        admin::{self, Links},
-    },
-    journal::{Claim, Claims, Plan, Session, Step},
-    os::{Stat, durable::Unsynced, fs, mounts::Mounts},
+    git::admin::{self, Links},
+    journal::{Claim, Claims, Operation, Plan, Session, Step},
+    os::{Stat, fs, mounts::Mounts},
 };
 
 #[derive(Debug, Clone)]
@@ -69,14 +66,8 @@ impl Placement {
 
     /// Links the two directories that are out of sight as they will be once in place, and adds the steps that move
     /// them there. The worktree's appearing is the commit point.
-    pub fn publish(
-        &self,
-        caller: &Location,
-        work_dir: &Path,
-        git_dir: &Path,
-        plan: &mut Plan,
-        unsynced: &mut Unsynced,
-    ) -> Result<()> {
+    pub fn publish(&self, operation: &mut Operation, work_dir: &Path, git_dir: &Path, plan: &mut Plan) -> Result<()> {
+        let (caller, bin, unsynced) = (&operation.session.repo.location, operation.bin()?, &mut operation.unsynced);
         let links = Links::new(caller, &self.git_dir, &self.path)?;
         let files = [
             (work_dir.join(".git"), &links.dot_git[..]),
@@ -85,7 +76,7 @@ impl Placement {
             (git_dir.join("locked"), admin::IN_TRANSIT.as_bytes()),
         ];
         for (path, content) in files {
-            fs::remove_file(&path)?;
+            bin.throw(&path)?;
             fs::write(&path, content)?;
             unsynced.file(&path);
         }

@@ -230,7 +230,7 @@ impl Revival {
         for (branch, tip) in &self.branches {
             plan.reversible.push(Step::Ref { name: branch.full_name(), before: None, after: Some(*tip) });
         }
-        placement.publish(&repo.location, &work_dir, &archived, plan, &mut operation.unsynced)?;
+        placement.publish(operation, &work_dir, &archived, plan)?;
         plan.finishing.extend(moves);
         let git_dir = repo.location.common_dir.join("worktrees").join(&placement.admin);
         plan.finishing.extend(submodules::relink(entry, &home, &placement.path, &git_dir, &scratch)?);

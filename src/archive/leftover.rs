@@ -17,7 +17,7 @@ use crate::{
         ObjectId, Repo,
         index::{EntryExt, Index},
     },
-    journal::{Operation, Step},
+    journal::{Bin, Operation, Step},
     os::{FileKind, Stat, Time, fs, process::Boot, remove},
     snapshot::Snapshot,
     store::{Area, Lock, Store, document, is_locked},
@@ -172,6 +172,11 @@ impl Held {
     pub fn forget(self) -> Result<()> {
         fs::remove_file(self.home.join(Leftover::DOCUMENT))?;
         remove::tree(&self.home)
+    }
+
+    /// The same for an operation that has taken the directory.
+    pub fn forget_into(self, bin: &Bin) -> Result<()> {
+        bin.throw(&self.home)
     }
 
     /// A repository among a slot's caches is the last task's work, and must not pass to the next.

@@ -5,9 +5,9 @@ use std::path::Path;
 use super::{Entry, Held, Leftover, Swept};
 use crate::{
     base::{Error, Hint, Result, ShortId},
-    git::{Repo, run},
+    git::Repo,
     os::{
-        FileKind, Stat, Time, child, fs,
+        FileKind, Stat, Time, fs,
         mounts::Mounts,
         remove::{self, Guard},
         users,
@@ -15,17 +15,6 @@ use crate::{
     store::Store,
     workdir::rebuildable,
 };
-
-/// The hidden command that runs [`all`].
-pub const COMMAND: &str = "purge-leftovers";
-
-/// Starts a purge that outlives this command. If that fails, the next release or recovery does the work.
-pub fn start(repo: &Repo) {
-    let common_dir = &repo.location.common_dir;
-    if let Ok(program) = std::env::current_exe() {
-        let _ = child::spawn_detached(run::command(program, common_dir).env("GIT_DIR", common_dir).arg(COMMAND));
-    }
-}
 
 /// What of the pool a purge leaves.
 #[derive(Clone, Copy)]
@@ -66,6 +55,7 @@ pub fn all(repo: &Repo, store: &Store, keep: Keep, wait: bool) -> Result<Vec<Err
             problems.extend(leftover.hold(store, wait)?.and_then(|held| delete(held, repo, store).err()));
         }
     }
+    problems.extend(store.delete_spent().err());
     Ok(problems)
 }
 

@@ -8,9 +8,8 @@ use serde::Serialize;
 
 use super::{Checkpoint, Class, External, Mark, Timeline, timeline::Head};
 use crate::{
-    archive::purge,
     base::{Error, RelPath, Result, ShortId, text},
-    git::{Repo, index::EntryExt, pack},
+    git::{Repo, crowded_packs, index::EntryExt},
     journal::{Operation, Outcome, Plan, Step},
     os::fs,
     snapshot::{Capture, Saved, Snapshot},
@@ -63,9 +62,7 @@ pub fn take(operation: &mut Operation, repo: &Repo, name: &str, request: &Reques
     let (checkpoint, created) = record(operation, repo, name, &scan, request, extras)?;
     // The next scan can start from what this one has proven. These are caches, so they may fail.
     let _ = scan.leave_caches(&repo.location.git_dir, checkpoint.snapshot.differing_paths());
-    if created && !pack::crowding(&repo.location)?.is_empty() {
-        purge::start(repo);
-    }
+
     Ok(Outcome::Done(Taken { id: checkpoint.id, created }))
 }
 
@@ -189,7 +186,9 @@ pub(super) fn record(
         Step::moving(&staged, &timeline.path_of(&id))?,
     ]);
     thinned.iter().try_for_each(|id| add_removal(&mut plan, &timeline, id, &scratch))?;
-    operation.apply(plan).map(|()| (checkpoint, true))
+    operation.apply(plan)?;
+    operation.needs_purge |= crowded_packs::exist(&repo.location).unwrap_or(false);
+    Ok((checkpoint, true))
 }
 
 fn capture_external(capture: &mut Capture, path: &Path, previous: Option<&Checkpoint>) -> Result<External> {

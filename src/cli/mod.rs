@@ -43,7 +43,7 @@ use std::{ffi::OsStr, process::ExitCode};
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
-use crate::{archive::purge, os::dir};
+use crate::{journal, os::dir};
 use console::Console;
 use respond::{Call, Start};
 
@@ -124,7 +124,7 @@ const COMMANDS: &[Command] = &[
     command::<shell::init::Args>("shell-init"),
     command::<hook::Args>("hook"),
     command::<shell::complete::Args>("complete"),
-    command::<recover::Purge>(purge::COMMAND),
+    command::<recover::Purge>(journal::PURGE_COMMAND),
 ];
 
 /// The JSON Schema of what each command prints with `--json`, in the order of [`definition`].

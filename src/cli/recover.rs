@@ -8,12 +8,14 @@ use crate::{
     allocation::{pool, torn},
     archive::purge,
     base::{Kind, Reporter, Result, text},
-    git::pack,
+    git::crowded_packs,
     journal::{
         Mode, Outcome, Session,
         recover::{self, Direction, Settled},
     },
-    land, ledger, settings,
+    land, ledger,
+    os::process,
+    settings,
     upkeep::file_store,
 };
 
@@ -108,9 +110,9 @@ impl Run for Purge {
     type Result = ();
 
     fn run(&self, session: &Session, _: &Console) -> Result<Outcome<()>> {
-        let common = session.repo.location.common();
-        // Another purge, or a gc, may be merging them too.
-        let _ = pack::crowding(&common).and_then(|packs| pack::merge(&common, &packs));
+        process::yield_to_others();
+        // A gc may be merging them too.
+        let _ = crowded_packs::merge(&session.repo.location.common());
         // The release that started this may itself still be standing in the directory.
         for pause in [50, 500, 0].map(Duration::from_millis) {
             let problems = purge::all(&session.repo, &session.store, kept(session)?, false)?;

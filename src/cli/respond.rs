@@ -102,6 +102,7 @@ impl Call {
         let settings = sound
             .and_then(|()| if command.settings() == Settings::Team { team::load_or_ask(&session) } else { Ok(()) });
         let outcome = settings.and_then(|()| command.run(&session, &self.console));
+
         self.console.end_progress();
         origin.leave_if_released(&session.repo, &self.console);
         match &outcome {

@@ -1,11 +1,6 @@
 //! Reading objects, and writing them so that they survive a power cut.
 
-use std::{
-    collections::BTreeMap,
-    io::Read,
-    os::unix::ffi::OsStrExt,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, io::Read, os::unix::ffi::OsStrExt, path::Path};
 
 use bstr::ByteSlice;
 use gix_pack::data::entry::Header;
@@ -63,22 +58,6 @@ impl Repo {
     pub fn blob(&self, id: ObjectId) -> Result<Vec<u8>> {
         self.with_blob(id, <[u8]>::to_vec)
             .or_else(|_| self.location.git().args(["cat-file", "blob", &id.to_string()]).run())
-    }
-
-    fn loose_path(&self, id: ObjectId) -> PathBuf {
-        let hex = id.to_string();
-        self.location.common_dir.join("objects").join(&hex[..2]).join(&hex[2..])
-    }
-
-    /// Notes an object that must be durable, and says whether it is loose. git syncs packs itself.
-    pub fn note_loose_object(&self, id: ObjectId, unsynced: &mut Unsynced) -> Result<bool> {
-        let path = self.loose_path(id);
-        let is_loose = fs::exists(&path)?;
-        if is_loose {
-            unsynced.file(&path);
-            unsynced.name(fs::parent(&path));
-        }
-        Ok(is_loose)
     }
 }
 

@@ -11,16 +11,16 @@ use gix_pack::data::{Version, entry::Header, header};
 use gix_zlib::{Compression, stream::deflate};
 use tempfile::NamedTempFile;
 
-use super::{Location, ObjectId};
+use super::ObjectId;
 use crate::{
     base::{Context, Digest, Result, ShortId},
-    os::{Stat, durable::Unsynced, fs},
+    os::{
+        durable::{self, Unsynced},
+        fs,
+    },
 };
 
-const PREFIX: &str = "wt-";
-/// Once there are this many small packs of ours they become one, long before git would think it must repack all.
-const MOST_SMALL_PACKS: usize = 16;
-const SMALL_PACK: u64 = 8 << 20;
+pub(super) const PREFIX: &str = "wt-";
 
 pub struct PackWriter {
     /// The path of the pack, without an extension.
@@ -78,16 +78,18 @@ impl PackWriter {
         // The start of a pack is compressed when it is merged, in the background.
         const STORED_AS_IT_IS: u64 = 512 << 10;
         let is_stored = bytes.len() < WORTH_COMPRESSING || self.length + (bytes.len() as u64) < STORED_AS_IT_IS;
-        let mut entry = Vec::with_capacity(bytes.len() / 2 + 64);
+        let mut entry = Vec::with_capacity(bytes.len() / if is_stored { 1 } else { 2 } + 64);
         kind.write_to(bytes.len() as u64, &mut entry)?;
-        let mut compressed =
-            deflate::Write::new(entry, if is_stored { Compression::NONE } else { Compression::BEST_SPEED });
-        compressed.write_all(bytes).and_then(|()| compressed.flush())?;
-        let entry = compressed.into_inner();
+        if is_stored {
+            store(bytes, &mut entry);
+        } else {
+            let mut compressed = deflate::Write::new(&mut entry, Compression::BEST_SPEED);
+            compressed.write_all(bytes).and_then(|()| compressed.flush())?;
+        }
         let mut file = match self.file.take() {
             Some(file) => file,
             None => {
-                let mut file = BufWriter::with_capacity(1 << 17, self.temporary()?);
+                let mut file = BufWriter::with_capacity(1 << 15, self.temporary()?);
                 file.write_all(&[0; header::SIZE]).map(|()| file)?
             }
         };
@@ -120,6 +122,7 @@ impl PackWriter {
         pack.rewind()?;
         let checksum = self.checksum(&mut pack)?;
         pack.write_all(checksum.as_slice())?;
+        durable::begin_writing(pack.as_file());
 
         // Version 2 of the pack index: counts by first byte, ids, checksums, offsets, and the offsets past 2 GB.
         let mut bytes = b"\xfftOc\0\0\0\x02".to_vec();
@@ -155,49 +158,15 @@ impl PackWriter {
     }
 }
 
-/// Our small packs, if there are so many that they should be merged.
-pub fn crowding(location: &Location) -> Result<Vec<PathBuf>> {
-    let directory = location.common_dir.join("objects/pack");
-    let names = fs::names(&directory)?;
-    let mut packs: Vec<PathBuf> = names
-        .iter()
-        .filter(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
-        .map(|name| directory.join(name))
-        .collect();
-    packs.retain(|path| path.extension().is_some_and(|extension| extension == "pack"));
-    // Where there is a multi-pack index, git's own maintenance merges packs, and none may go behind its back.
-    if packs.len() >= MOST_SMALL_PACKS
-        && !names.iter().any(|name| name.as_encoded_bytes().starts_with(b"multi-pack-index"))
-    {
-        let is_small = |pack: &PathBuf| Stat::of(pack).is_ok_and(|stat| stat.is_some_and(|it| it.size < SMALL_PACK));
-        packs.retain(|pack| {
-            let has = |extension| {
-                names.binary_search(&pack.with_extension(extension).file_name().unwrap_or_default().into()).is_ok()
-            };
-            is_small(pack) && has("idx") && !has("keep")
-        });
-        return Ok(if packs.len() >= MOST_SMALL_PACKS { packs } else { Vec::new() });
+/// Appends `bytes` as a zlib stream of stored blocks. Setting up a compressor to do that takes longer than the copying.
+fn store(bytes: &[u8], stream: &mut Vec<u8>) {
+    stream.extend([0x78, 0x01]);
+    let blocks = bytes.chunks(u16::MAX.into()).map(|block| (false, block)).chain([(true, &[][..])]);
+    for (is_last, block) in blocks {
+        let length = block.len() as u16;
+        stream.push(is_last.into());
+        stream.extend([length, !length].iter().flat_map(|half| half.to_le_bytes()));
+        stream.extend_from_slice(block);
     }
-    Ok(Vec::new())
-}
-
-/// Has git merge `packs` into one, and then removes them.
-pub fn merge(location: &Location, packs: &[PathBuf]) -> Result<()> {
-    let Some(directory) = packs.first().map(|pack| fs::parent(pack)) else { return Ok(()) };
-    // Given the packs by name, git would walk all of the history behind their commits.
-    let (hash, mut ids) = (location.open()?.hash_kind(), Vec::new());
-    for index in packs.iter().map(|pack| pack.with_extension("idx")) {
-        ids.extend(
-            gix_pack::index::File::at(&index, hash).cannot("read", &index)?.iter().map(|entry| entry.oid.to_string()),
-        );
-    }
-    let pack_objects = ["pack-objects", "--no-reuse-object", "--delta-base-offset", "--quiet", "--threads=1"];
-    // A name of its own, so that two merges at once cannot remove each other's result.
-    let stem = directory.join(format!("{PREFIX}{}", ShortId::random()));
-    location.git().args(pack_objects).args([stem]).input(ids, b'\n').run()?;
-    crate::os::durable::sync(directory)?;
-    packs
-        .iter()
-        .flat_map(|pack| ["idx", "pack", "rev"].map(|extension| pack.with_extension(extension)))
-        .try_for_each(fs::remove_file)
+    stream.extend(zlib_rs::adler32::adler32(1, bytes).to_be_bytes());
 }

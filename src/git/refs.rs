@@ -2,6 +2,7 @@
 
 use std::{
     fmt,
+    io::Write,
     path::PathBuf,
     time::{Duration, Instant},
 };
@@ -13,9 +14,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{ObjectId, Repo, hooks};
 use crate::{
-    base::{Error, Kind, Result},
+    base::{Context, Error, Kind, Result},
     os::{Stat, durable::Unsynced, fs},
 };
+
+/// Where our own refs are.
+const OURS: &str = "refs/git-wt/";
 
 /// The short name of a local branch.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -167,6 +171,9 @@ impl Repo {
         }
         let swap = || -> Result<()> {
             match (old, new) {
+                (None, Some(new)) if name.starts_with(OURS) && !self.uses_reftable()? => {
+                    self.create_our_ref(name, new)?
+                }
                 // Expecting the null id makes libgit2 test for absence under the ref's lock.
                 (_, Some(new)) => {
                     self.raw.reference_matching(name, new.raw(), true, old.unwrap_or(new.null()).raw(), reason)?;
@@ -177,6 +184,20 @@ impl Repo {
             Ok(())
         };
         retry_while_locked(Duration::from_secs(2), |error| error.kind == Kind::Busy && error.code == "git", swap)
+    }
+
+    /// libgit2 would first parse every packed ref, to rule out a clash that our names cannot have.
+    fn create_our_ref(&self, name: &str, id: ObjectId) -> Result<()> {
+        let (path, refs) = (self.location.common_dir.join(name), self.location.common_dir.join("refs"));
+        let patience = gix_lock::acquire::Fail::AfterDurationWithBackoff(Duration::from_secs(2));
+        let mut lock =
+            gix_lock::File::acquire(&path, patience, Some(refs), Default::default(), None).cannot("lock", &path)?;
+        if self.find_ref(name)?.is_some() {
+            return Err(Error::busy("changed", format!("'{name}' exists already")));
+        }
+        lock.with_mut(|file| file.write_all(format!("{id}\n").as_bytes()).and_then(|()| file.sync_all()))
+            .cannot("write", &path)?;
+        lock.commit().map(drop).map_err(|failure| failure.error).cannot("write", &path)
     }
 
     fn delete_ref(&self, name: &str, old: Option<ObjectId>) -> Result<()> {

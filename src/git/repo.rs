@@ -12,7 +12,7 @@ use git2::{Repository, RepositoryOpenFlags};
 use super::{Config, admin, run::Git};
 use crate::{
     base::{Error, Result},
-    os::fs,
+    os::{fs, threads},
 };
 
 /// The directories of one worktree. Unlike a [`Repo`], it can be shared between threads.
@@ -85,7 +85,8 @@ impl Repo {
         let repo = Self::located(raw)?;
         if loading.is_some() {
             // Nearly every command needs these, and they cost nothing while we wait for git.
-            let _ = (rayon::current_num_threads(), repo.raw.head().and_then(|head| head.peel_to_tree()));
+            let _ = repo.raw.head().and_then(|head| head.peel_to_tree());
+            threads::start();
         }
         if let Some(config) = loading.and_then(Config::finish_loading) {
             repo.location.config.get_or_init(|| config);
@@ -149,6 +150,8 @@ fn configure_libgit2() {
             git2::opts::strict_object_creation(false);
             let _ = git2::opts::set_extensions(&["partialclone"]);
             let _ = git2::opts::set_cache_max_size(16 << 20);
+            // By default only the smallest trees are kept, and a walk through history inflates each of the others twice.
+            let _ = git2::opts::set_cache_object_limit(git2::ObjectType::Tree, 1 << 20);
             // A ref that is renamed into place before it is synced can be empty after a power cut.
             libgit2_sys::git_libgit2_opts(libgit2_sys::GIT_OPT_ENABLE_FSYNC_GITDIR as libc::c_int, 1);
         }

@@ -1,6 +1,6 @@
 //! Looking into trees, and comparing them.
 
-use std::collections::BTreeMap;
+use std::{cmp::Ordering, collections::BTreeMap};
 
 use super::{ObjectId, Repo, mode};
 use crate::base::{RelPath, Result};
@@ -40,11 +40,29 @@ impl Repo {
         let read = |tree: Option<ObjectId>| {
             tree.filter(|&tree| tree != self.empty_tree()).map(|tree| self.raw.find_tree(tree.raw())).transpose()
         };
+        let (old, new) = (read(old)?, read(new)?);
+        let value = |entry: git2::TreeEntry| (entry.filemode() as u32, ObjectId::from(entry.id()));
         let mut sides = BTreeMap::<Vec<u8>, [Option<(u32, ObjectId)>; 2]>::new();
-        for (side, tree) in [read(old)?, read(new)?].iter().enumerate() {
-            for entry in tree.iter().flatten() {
-                let value = (entry.filemode() as u32, entry.id().into());
-                sides.entry(entry.name_bytes().to_vec()).or_default()[side] = Some(value);
+        let (mut olds, mut news) = (old.iter().flatten().peekable(), new.iter().flatten().peekable());
+        loop {
+            // Both are sorted, and mostly the same.
+            let order = match (olds.peek(), news.peek()) {
+                (None, None) => break,
+                (Some(old), Some(new)) => old.cmp(new),
+                (old, _) => {
+                    if old.is_some() {
+                        Ordering::Less
+                    } else {
+                        Ordering::Greater
+                    }
+                }
+            };
+            let pair = [olds.next_if(|_| order.is_le()), news.next_if(|_| order.is_ge())];
+            if !matches!(&pair, [Some(old), Some(new)] if (old.id(), old.filemode()) == (new.id(), new.filemode())) {
+                for (side, entry) in pair.into_iter().enumerate().filter_map(|(side, entry)| Some((side, entry?))) {
+                    let both = sides.entry(entry.name_bytes().to_vec()).or_default();
+                    both[side] = Some(value(entry));
+                }
             }
         }
         for (name, [old, new]) in sides.into_iter().filter(|(_, [old, new])| old != new) {

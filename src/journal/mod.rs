@@ -5,6 +5,7 @@
 //! then on it rolls forward. Recovery needs the journal alone, so this module knows no particular operation.
 
 mod claim;
+mod closing;
 mod file;
 mod operation;
 mod plan;
@@ -16,8 +17,9 @@ mod step;
 mod swap;
 
 pub use claim::{Claim, Claims};
+pub use closing::PURGE_COMMAND;
 pub use file::FILE_NAME;
-pub use operation::{Operation, hidden_beside};
+pub use operation::{Bin, Operation, hidden_beside};
 pub use plan::{Outcome, Plan, Preview};
 pub use session::{Effect, Mode, Session};
 pub use stale_locks::locks_in_admin;

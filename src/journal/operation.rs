@@ -6,16 +6,15 @@ use std::{
 };
 
 use super::{
-    Claim, Claims, Effect, Plan, Preview, Session,
+    Claim, Claims, Effect, Plan, Preview, Session, closing,
     file::{Begin, FILE_NAME, History, Journal, Line, Unsettled},
     recover,
-    runner::{self, Runner},
+    runner::Runner,
 };
 use crate::{
     base::{Error, Hint, Kind, Result, ShortId, text},
     git::{self, ObjectWriter, Repo},
-    journal::Step,
-    os::{Time, child, durable::Unsynced, fault, fs, interrupt, mounts::Mounts, process::Boot},
+    os::{Time, child, durable::Unsynced, fault, fs, interrupt, mounts::Mounts, process::Boot, remove},
     store::{Area, document},
 };
 
@@ -27,6 +26,8 @@ pub struct Operation<'a> {
     pub id: ShortId,
     /// What has been prepared. It is made durable before a plan is journaled.
     pub unsynced: Unsynced,
+    /// Whether it leaves work to the background.
+    pub needs_purge: bool,
     /// A dry run has none.
     journal: Option<Journal>,
 }
@@ -101,7 +102,8 @@ impl<'a> Operation<'a> {
                 wait_for(session, other, history, claim)?;
             } else if let Some(decision) = decision {
                 let (decision, id) = (decision?, ShortId::random());
-                let mut operation = Self { session, id: id.clone(), unsynced: Unsynced::default(), journal: None };
+                let mut operation =
+                    Self { session, id: id.clone(), unsynced: Unsynced::default(), needs_purge: false, journal: None };
                 if let Some(lock) = &lock {
                     interrupt::defer();
                     let (boot, after_seq) = (Boot::current().clone(), store.last_seq()?);
@@ -127,13 +129,24 @@ impl<'a> Operation<'a> {
         Ok(&self.journal()?.directory)
     }
 
+    /// A place for what is no longer needed, which any thread can use.
+    pub fn bin(&self) -> Result<Bin> {
+        Ok(Bin(self.scratch()?.to_owned()))
+    }
+
     /// A free, hidden path beside `neighbour` that is this operation's alone. What is left there goes with it.
     pub fn scratch_beside(&mut self, neighbour: &Path) -> Result<PathBuf> {
         let path = hidden_beside(neighbour, &ShortId::random());
         self.session.store.create_directories(fs::parent(&path), &mut self.unsynced)?;
-        self.unsynced.sync()?;
-        self.journal()?.record(Line::Scratch(path.as_path().into()))?;
-        Ok(path)
+        self.announce(Line::Scratch(path.as_path().into())).map(|()| path)
+    }
+
+    /// Makes durable, in one round, all that has been prepared and a line that does not rely on it.
+    fn announce(&mut self, line: Line) -> Result<()> {
+        fault::point("recording");
+        self.journal()?.note(line)?;
+        self.unsynced.file(&self.scratch()?.join(FILE_NAME));
+        self.unsynced.sync()
     }
 
     /// Runs a child git that may take these lock files, or any in these directories. They go if it is killed.
@@ -142,9 +155,8 @@ impl<'a> Operation<'a> {
         locks: impl IntoIterator<Item = PathBuf>,
         run: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
-        self.unsynced.sync()?;
+        self.announce(Line::Delegating { locks: locks.into_iter().map(Into::into).collect(), time: Time::now() })?;
         let journal = self.journal()?;
-        journal.record(Line::Delegating { locks: locks.into_iter().map(Into::into).collect(), time: Time::now() })?;
         let result = journal.showing_life(run);
         if result.as_ref().is_err_and(|error| error.code == git::run::KILLED) {
             super::stale_locks::remove(&self.session.repo, journal, &journal.history(History::clone))?;
@@ -196,14 +208,8 @@ impl<'a> Operation<'a> {
     /// Journals `plan` and applies it.
     pub fn apply(&mut self, plan: Plan) -> Result<()> {
         interrupt::check()?;
-        for step in plan.steps() {
-            // After a power cut, recovery must still recognise a file that was to move.
-            if let Step::Move { from, identity, .. } = step
-                && !identity.is_directory()
-            {
-                self.unsynced.tree(from)?;
-            }
-        }
+        let scratch = self.scratch()?.to_owned();
+        plan.steps().try_for_each(|step| step.prepare(&self.session.store, &scratch, &mut self.unsynced))?;
         self.unsynced.sync()?;
         let journal = self.journal()?;
         journal.record(Line::Plan(plan.clone().into()))?;
@@ -230,7 +236,21 @@ impl<'a> Operation<'a> {
             }
             Runner::new(self.session, journal, false)?.roll_back(plan)?;
         }
-        runner::close(self.session, journal)
+        if self.has_applied() {
+            closing::close_quickly(self.session, journal, self.needs_purge)
+        } else {
+            closing::close(self.session, journal)
+        }
+    }
+}
+
+/// What is thrown in is deleted with the operation's scratch, so that the user does not wait for it.
+pub struct Bin(PathBuf);
+
+impl Bin {
+    /// It is no error if `path` is gone already.
+    pub fn throw(&self, path: &Path) -> Result<()> {
+        fs::rename_new(path, &self.0.join(ShortId::random().as_str())).or_else(|_| remove::tree(path))
     }
 }
 

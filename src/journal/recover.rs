@@ -9,9 +9,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Effect, Plan, Session, Step,
+    Effect, Plan, Session, Step, closing,
     file::{History, Journal, Unsettled},
-    runner::{self, Runner},
+    runner::Runner,
     step::Probe,
 };
 use crate::{
@@ -206,7 +206,7 @@ pub(super) fn settle(session: &Session, unsettled: &Unsettled, options: Options)
                 runner.finish_plan(plan)?;
             }
         }
-        runner::close(session, &journal)
+        closing::close(session, &journal)
     };
     let result = carry_out();
     session.note_effect(if result.is_ok() { Effect::Changed } else { Effect::Unknown });

@@ -2,13 +2,13 @@
 
 use super::{
     Effect, Plan, Session, Step, Swap,
-    file::{FILE_NAME, Journal, Line},
+    file::{Journal, Line},
     step::Probe,
 };
 use crate::{
     base::{Error, Hint, Kind, Result},
     git::{Repo, hooks},
-    os::{Time, durable::Unsynced, fault, fs, interrupt, process::Boot, remove},
+    os::{Time, durable::Unsynced, fault, fs, interrupt, process::Boot},
 };
 
 pub(super) struct Runner<'a> {
@@ -70,7 +70,8 @@ impl<'a> Runner<'a> {
 
     fn commit(&mut self, plan: &Plan) -> Result<()> {
         self.unsynced.sync()?;
-        if plan.finishing.is_empty() {
+        // Without reversible steps the plan itself says so, and without others nothing relies on the line.
+        if plan.reversible.is_empty() || plan.finishing.is_empty() {
             self.journal.note(Line::Committed)
         } else {
             self.journal.record(Line::Committed)
@@ -149,7 +150,7 @@ impl<'a> Runner<'a> {
             self.journal.note(Line::Locking { name, time: Time::now() })?;
         }
         let reason = self.journal.history(|history| format!("git wt {}", history.begin.request.command));
-        step.apply(self.repo, &self.session.store, &reason, &mut self.unsynced)?;
+        step.apply(self.repo, &self.session.store, &self.journal.directory, &reason, &mut self.unsynced)?;
         fault::point("stepped");
         Ok(())
     }
@@ -209,22 +210,4 @@ impl<'a> Runner<'a> {
 
 fn conflict(message: String) -> Error {
     Error::unfinished("target-changed", message).hint(Hint::wt(&["recover", "--force"]))
-}
-
-/// Logs a settled operation, once, and removes its scratch and its journal.
-pub(super) fn close(session: &Session, journal: &Journal) -> Result<()> {
-    let (begin, receipt, scratch) = journal.history(|it| (it.begin.clone(), it.receipt.clone(), it.scratch.clone()));
-    if let Some(receipt) = receipt {
-        fault::point("logging");
-        let lock = session.store.lock()?;
-        if !session.store.has_logged(&journal.id, begin.after_seq)? {
-            session.store.log(&lock, &journal.id, &begin.request, &receipt)?;
-        }
-    }
-    fault::point("closing");
-    scratch.iter().try_for_each(|path| remove::tree(path))?;
-    for name in fs::names(&journal.directory)?.iter().filter(|name| *name != FILE_NAME) {
-        remove::tree(&journal.directory.join(name))?;
-    }
-    remove::tree(&journal.directory)
 }

@@ -45,6 +45,7 @@ pub struct Session<'a> {
     effect: Cell<Effect>,
     has_committed: Cell<bool>,
     undoes: OnceCell<ShortId>,
+    is_making_room: Cell<bool>,
 }
 
 impl<'a> Session<'a> {
@@ -65,6 +66,7 @@ impl<'a> Session<'a> {
             effect: Cell::new(Effect::Unchanged),
             has_committed: Cell::new(false),
             undoes: OnceCell::new(),
+            is_making_room: Cell::new(false),
         }
     }
 
@@ -77,7 +79,9 @@ impl<'a> Session<'a> {
             self.reporter,
             mode,
         );
+        other.is_making_room.set(self.is_making_room());
         let result = act(&other);
+
         self.note_effect(other.effect());
         result
     }
@@ -142,9 +146,20 @@ impl<'a> Session<'a> {
         self.has_committed.set(true);
     }
 
-    /// For a command that frees space, and must be able to on a full disk.
+    /// For a command that frees space or destroys something. It must be able to on a full disk, and leaves no copy.
     pub fn make_room(&self) -> Result<()> {
-        if self.mode.dry_run { Ok(()) } else { self.store.spend_reserve() }
+        if self.mode.dry_run {
+            return Ok(());
+        }
+        self.is_making_room.set(true);
+        if let Err(error) = self.store.delete_spent() {
+            self.reporter.warn(&format!("left for a later purge: {error}"), None);
+        }
+        self.store.spend_reserve()
+    }
+
+    pub(super) fn is_making_room(&self) -> bool {
+        self.is_making_room.get()
     }
 
     pub fn effect(&self) -> Effect {

@@ -1,12 +1,15 @@
 //! The closed set of steps. Each is atomic, and can tell from the disk whether it has happened.
 
-use std::{fmt, path::Path};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Directory, Swap};
 use crate::{
-    base::{AbsPath, Context, Digest, Error, Result},
+    base::{AbsPath, Context, Digest, Error, Result, ShortId},
     git::{Branch, BranchSettings, ObjectId, Repo},
     os::{Identity, Stat, durable, durable::Unsynced, fs},
     store::{Record, Store, document},
@@ -168,8 +171,30 @@ impl Step {
         }
     }
 
+    /// Does in `scratch` what can be done before the plan is journaled, so that it is synced with everything else.
+    pub(super) fn prepare(&self, store: &Store, scratch: &Path, unsynced: &mut Unsynced) -> Result<()> {
+        match self {
+            // After a power cut, recovery must still recognise a file that was to move.
+            Self::Move { from, identity, .. } if !identity.is_directory() => unsynced.tree(from)?,
+            Self::Write { path, after: Some(Text(bytes)), .. } if path.starts_with(store.root()) => {
+                let draft = draft_of(path, bytes, scratch);
+                fs::write(&draft, bytes)?;
+                unsynced.file(&draft);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
     /// Applies a step whose target is [`Probe::Before`].
-    pub(super) fn apply(&self, repo: &Repo, store: &Store, reason: &str, unsynced: &mut Unsynced) -> Result<()> {
+    pub(super) fn apply(
+        &self,
+        repo: &Repo,
+        store: &Store,
+        scratch: &Path,
+        reason: &str,
+        unsynced: &mut Unsynced,
+    ) -> Result<()> {
         match self {
             Self::Move { from, to, .. } => {
                 store.create_directories(fs::parent(to), unsynced)?;
@@ -177,9 +202,20 @@ impl Step {
             }
             Self::Swap(swap) => swap.apply()?,
             Self::Directory(directory) => directory.apply()?,
-            Self::Write { path, after: None, .. } | Self::Discard { path } => fs::remove_file(path)?,
+            Self::Write { path, after: None, .. } | Self::Discard { path } => {
+                keep_blocks(path, scratch);
+                fs::remove_file(path)?;
+            }
             Self::Write { path, after: Some(Text(bytes)), .. } => {
-                durable::replace(path, &path.with_added_extension("git-wt-new"), bytes)?;
+                keep_blocks(path, scratch);
+                // There is no draft for a step that is repeated or reversed.
+                let draft = draft_of(path, bytes, scratch);
+                if fs::exists(&draft)? {
+                    store.share(&draft)?;
+                    std::fs::rename(draft, path).cannot("write", path)?;
+                } else {
+                    durable::replace(path, &path.with_added_extension("git-wt-new"), bytes)?;
+                }
                 store.share(path)?;
             }
             Self::Ref { name, before, after } => repo.swap_ref(name, *before, *after, reason)?,
@@ -250,6 +286,15 @@ impl fmt::Display for Step {
             Self::ConfigureBranch { branch, .. } => write!(f, "configure branch '{branch}'"),
         }
     }
+}
+
+fn draft_of(path: &Path, bytes: &[u8], scratch: &Path) -> PathBuf {
+    scratch.join(format!("{:.32}", Digest::of_parts([path.as_os_str().as_encoded_bytes(), bytes]).to_string()))
+}
+
+/// With a link in the scratch, the blocks of a file that goes are freed with that, and not while the user waits.
+fn keep_blocks(path: &Path, scratch: &Path) {
+    let _ = std::fs::hard_link(path, scratch.join(ShortId::random().as_str()));
 }
 
 /// Changes whenever git writes to the admin directory `git_dir`, submodules aside.

@@ -221,10 +221,12 @@ fn secure(
     repo.note_new_objects(&repo.commits_between(before.as_slice(), &[after])?, &mut operation.unsynced)?;
     let mut held: Vec<ObjectId> = batch.iter().flat_map(|(entry, _)| &entry.sources).map(|it| it.commit).collect();
     held.extend(repo.remote_branches(trunk)?.iter().map(|upstream| upstream.commit).chain(before));
-    let mut objects = operation.objects(repo)?;
-    for commit in repo.commits_between(&held, &[after])? {
-        objects.copy_commit(commit, &held)?;
+    let ours = repo.commits_between(&held, &[after])?;
+    if ours.is_empty() {
+        return Ok(());
     }
+    let mut objects = operation.objects(repo)?;
+    ours.into_iter().try_for_each(|commit| objects.copy_commit(commit, &held))?;
     objects.finish(&mut operation.unsynced)
 }
 

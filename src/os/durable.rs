@@ -10,9 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use rayon::prelude::*;
-
-use super::{FileKind, Stat, fs};
+use super::{FileKind, Stat, fs, threads};
 use crate::base::{Context, Result, optional};
 
 /// Past this many paths, one sync of the whole file system is cheaper than one for each.
@@ -23,6 +21,16 @@ pub fn sync(path: &Path) -> Result<()> {
     match optional(File::open(path)) {
         Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => sync_file_system(fs::parent(path)),
         opened => opened.and_then(|file| file.iter().try_for_each(File::sync_all)).cannot("sync", path),
+    }
+}
+
+/// Has the disk start on the content of `file`, so that a later sync has less to wait for. It promises nothing.
+#[allow(unsafe_code)]
+pub fn begin_writing(file: &File) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the descriptor is open, and no memory is passed. Without a flag to wait, it consumes no error.
+    unsafe {
+        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
     }
 }
 
@@ -59,18 +67,24 @@ pub fn replace(path: &Path, temporary: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Files and directories that have changed, to be synced together.
 #[derive(Default)]
-pub struct Unsynced(BTreeSet<PathBuf>);
+pub struct Unsynced {
+    files: BTreeSet<PathBuf>,
+    /// The directories in which only names have changed.
+    holders: BTreeSet<PathBuf>,
+    /// What to add to a memo afterwards.
+    proven: Option<(Memo, Vec<u64>)>,
+}
 
 impl Unsynced {
     /// Notes that the name `path` has appeared or gone.
     pub fn name(&mut self, path: &Path) {
-        self.0.insert(fs::parent(path).to_owned());
+        self.holders.insert(fs::parent(path).to_owned());
     }
 
     /// Notes a new file or directory, with its name.
     pub fn file(&mut self, path: &Path) {
         self.name(path);
-        self.0.insert(path.to_owned());
+        self.files.insert(path.to_owned());
     }
 
     /// Notes `path` and everything below it.
@@ -99,17 +113,45 @@ impl Unsynced {
         Ok(created)
     }
 
+    /// Once all that has been noted so far is durable, `memo` is to have `key`.
+    pub fn then_remember(&mut self, memo: &Memo, key: u64) {
+        self.proven.get_or_insert_with(|| (memo.clone(), Vec::new())).1.push(key);
+    }
+
     pub fn sync(&mut self) -> Result<()> {
-        let paths = std::mem::take(&mut self.0);
+        let Self { files, holders, proven } = std::mem::take(self);
+        let paths: Vec<&PathBuf> = files.iter().chain(holders.difference(&files)).collect();
         if paths.len() <= MOST_SINGLE_SYNCS {
-            return paths.par_iter().try_for_each(|path| sync(path));
-        }
-        let mut devices = BTreeSet::new();
-        for path in &paths {
-            if Stat::of(path)?.is_some_and(|stat| devices.insert(stat.device)) {
-                sync_file_system(path)?;
+            // Without this, each sync would wait for its own file before the next file is begun.
+            files.iter().skip(1).filter_map(|path| fs::open_no_follow(path).ok()).for_each(|file| begin_writing(&file));
+            threads::wait_for_each(&paths, |path| sync(path))?;
+        } else {
+            let mut devices = BTreeSet::new();
+            for path in paths {
+                if Stat::of(path)?.is_some_and(|stat| devices.insert(stat.device)) {
+                    sync_file_system(path)?;
+                }
             }
         }
+        proven.iter().for_each(|(memo, keys)| memo.add(keys));
         Ok(())
+    }
+}
+
+/// A cache of the latest keys of things that have been synced, and need not be again. A damaged one only misses.
+#[derive(Clone)]
+pub struct Memo(pub PathBuf);
+
+impl Memo {
+    const MOST_KEYS: usize = 500;
+
+    pub fn keys(&self) -> Vec<u64> {
+        let bytes = fs::read_no_follow(&self.0).ok().flatten().unwrap_or_default();
+        bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect()
+    }
+
+    fn add(&self, keys: &[u64]) {
+        let latest = keys.iter().copied().chain(self.keys()).take(Self::MOST_KEYS);
+        let _ = fs::overwrite(&self.0, &latest.flat_map(u64::to_le_bytes).collect::<Vec<_>>());
     }
 }

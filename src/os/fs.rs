@@ -3,7 +3,7 @@
 use std::{
     ffi::OsString,
     fs::{self, File},
-    io::{self, Read},
+    io::{self, Read, Write},
     os::unix::fs::{OpenOptionsExt, PermissionsExt},
     path::{Component, Path, PathBuf},
 };
@@ -69,6 +69,14 @@ pub fn temporary_directory() -> Result<tempfile::TempDir> {
 
 pub fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
     fs::write(&path, bytes).cannot("write", path)
+}
+
+/// Like [`write`], but it keeps the file's blocks, since freeing them is slow. A crash can leave old and new mixed.
+pub fn overwrite(path: &Path, bytes: &[u8]) -> Result<()> {
+    let opened = File::options().write(true).create(true).truncate(false).custom_flags(libc::O_NOFOLLOW).open(path);
+    opened
+        .and_then(|mut file| file.write_all(bytes).and_then(|()| file.set_len(bytes.len() as u64)))
+        .cannot("write", path)
 }
 
 pub fn create_directories(path: impl AsRef<Path>) -> Result<()> {

@@ -3,6 +3,8 @@
 use std::{fmt, sync::LazyLock, time::Duration};
 
 use bstr::ByteSlice;
+#[cfg(target_os = "linux")]
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::base::Result;
@@ -74,7 +76,7 @@ impl Status {
             .and_then(|_| std::fs::read_to_string("/proc/2/task/2/children").ok());
         let threads: std::collections::HashSet<u32> =
             children.iter().flat_map(|list| list.split(' ')).filter_map(|pid| pid.parse().ok()).collect();
-        let statuses = pids.into_iter().filter(|pid| !threads.contains(pid)).filter_map(Self::of);
+        let statuses = pids.into_par_iter().filter(|pid| !threads.contains(pid)).filter_map(Self::of);
         Ok(statuses.filter(|it| !it.is_kernel_thread).collect())
     }
 
@@ -228,4 +230,9 @@ pub fn host() -> String {
 
 fn pid_namespace() -> String {
     std::fs::read_link("/proc/self/ns/pid").unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Lowers our priority, and our children's, for work that nobody is waiting for.
+pub fn yield_to_others() {
+    let _ = rustix::process::nice(10);
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::{Stat, dir::Dir, fs};
-use crate::base::{Context, Error, Result};
+use crate::base::{Context, Error, Result, optional};
 
 /// Decides about each thing before it goes.
 pub trait Guard: Sync {
@@ -55,8 +55,9 @@ fn remove(
     if stat.permissions & 0o700 != 0o700 && stat.user == fs::current_user() {
         fs::set_permissions(path, stat.permissions | 0o700)?;
     }
-    let directory = holder.open_child(name).cannot("open", path)?;
-    let mut children = directory.entries().cannot("list", path)?;
+    // Someone else may be deleting it too.
+    let Some(directory) = optional(holder.open_child(name)).cannot("open", path)? else { return Ok(()) };
+    let mut children = optional(directory.entries()).cannot("list", path)?.unwrap_or_default();
     if guard.rescue(path, stat, parent, &children)? {
         return Ok(());
     }

@@ -58,18 +58,16 @@ impl Usage {
     }
 }
 
-/// Whether `path` is large, found out in a bounded time.
-pub fn is_large(path: &Path) -> bool {
-    const LARGE_BYTES: u64 = 100_000_000;
-    const MANY_FILES: usize = 2000;
+/// Whether `path` has so many bytes or so many files, found out in a bounded time.
+pub fn exceeds(path: &Path, most_bytes: u64, most_files: usize) -> bool {
     let (mut bytes, mut files, mut unvisited) = (0, 0, vec![path.to_owned()]);
-    while let Some(path) = unvisited.pop().filter(|_| bytes < LARGE_BYTES && files < MANY_FILES) {
+    while let Some(path) = unvisited.pop().filter(|_| bytes < most_bytes && files < most_files) {
         let Ok(Some(stat)) = Stat::of(&path) else { continue };
         let names = if stat.is_directory() { fs::names(&path).unwrap_or_default() } else { Vec::new() };
         (bytes, files) = (bytes + stat.size, files + names.len());
         unvisited.extend(names.iter().map(|name| path.join(name)));
     }
-    bytes >= LARGE_BYTES || files >= MANY_FILES
+    bytes >= most_bytes || files >= most_files
 }
 
 /// What is free on a file system. A limit that it does not have, or does not report, is the greatest number.

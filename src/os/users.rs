@@ -2,6 +2,8 @@
 
 use std::{fmt, path::Path};
 
+use rayon::prelude::*;
+
 use super::process::Status;
 use crate::base::Result;
 
@@ -52,7 +54,7 @@ pub fn of(directory: &Path) -> Result<Vec<User>> {
             || (how == Use::WorkingDirectory && is_waiting_shell(process, &table))
             || callers.iter().take(2).any(|caller| reads_output_of(process.pid, caller.pid))
     };
-    let mut inspector = Inspector::new(directory);
+    let inspector = Inspector::new(directory);
     let user = |process: &Status| {
         inspector.how(process.pid).map(|how| User { process: process.clone(), how, is_idle: is_idle(process, how) })
     };
@@ -62,8 +64,9 @@ pub fn of(directory: &Path) -> Result<Vec<User>> {
         let above = std::iter::successors(find(process.pid), |child| find(child.parent));
         above.take(table.len()).any(|it| it.parent == std::process::id())
     };
-    let others =
-        table.iter().filter(|process| !is_our_child(process) && (stands_inside || process.pid != std::process::id()));
+    let others = table
+        .par_iter()
+        .filter(|process| !is_our_child(process) && (stands_inside || process.pid != std::process::id()));
     Ok(others.filter_map(user).collect())
 }
 
@@ -101,6 +104,7 @@ mod linux {
         fs,
         os::unix::ffi::OsStrExt,
         path::{Path, PathBuf},
+        sync::{Mutex, PoisonError},
     };
 
     use bstr::ByteSlice;
@@ -112,16 +116,20 @@ mod linux {
         directory: &'a Path,
         /// How a file in the directory starts in a line of `maps`.
         mapped: Vec<u8>,
-        mount_namespaces: HashSet<PathBuf>,
+        mount_namespaces: Mutex<HashSet<PathBuf>>,
     }
 
     impl<'a> Inspector<'a> {
         pub fn new(directory: &'a Path) -> Self {
             let mapped = [b" ", &directory.as_os_str().as_bytes().replace("\n", r"\012")[..], b"/"].concat();
-            Self { directory, mapped, mount_namespaces: fs::read_link("/proc/self/ns/mnt").into_iter().collect() }
+            Self {
+                directory,
+                mapped,
+                mount_namespaces: Mutex::new(fs::read_link("/proc/self/ns/mnt").into_iter().collect()),
+            }
         }
 
-        pub fn how(&mut self, pid: u32) -> Option<Use> {
+        pub fn how(&self, pid: u32) -> Option<Use> {
             let process = PathBuf::from(format!("/proc/{pid}"));
             let working_directory = match fs::read_link(process.join("cwd")) {
                 // Nor would any of its descriptors be shown.
@@ -141,8 +149,9 @@ mod linux {
         }
 
         /// Whether a container has mounted the directory. Each mount namespace is looked at once.
-        fn has_mounted(&mut self, process: &Path) -> Option<bool> {
-            if !self.mount_namespaces.insert(fs::read_link(process.join("ns/mnt")).ok()?) {
+        fn has_mounted(&self, process: &Path) -> Option<bool> {
+            let namespace = fs::read_link(process.join("ns/mnt")).ok()?;
+            if !self.mount_namespaces.lock().unwrap_or_else(PoisonError::into_inner).insert(namespace) {
                 return None;
             }
             let ours = Mounts::ours().ok()?;
@@ -175,7 +184,7 @@ impl Inspector {
         Self(uses)
     }
 
-    fn how(&mut self, pid: u32) -> Option<Use> {
+    fn how(&self, pid: u32) -> Option<Use> {
         self.0.get(&pid).copied()
     }
 }

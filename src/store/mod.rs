@@ -13,6 +13,7 @@ mod name;
 mod record;
 mod reserve;
 mod scope;
+mod spent;
 
 use std::path::{Path, PathBuf};
 
@@ -49,10 +50,11 @@ pub enum Area {
     Queue,
     Landed,
     Ledgers,
+    Spent,
 }
 
 impl Area {
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 13] = [
         Self::Records,
         Self::Operations,
         Self::Archive,
@@ -65,6 +67,7 @@ impl Area {
         Self::Queue,
         Self::Landed,
         Self::Ledgers,
+        Self::Spent,
     ];
 
     fn name(self) -> &'static str {
@@ -81,6 +84,7 @@ impl Area {
             Self::Queue => "queue",
             Self::Landed => "landed",
             Self::Ledgers => "ledgers",
+            Self::Spent => "spent",
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::{
         Worktree,
         lease::{self, Writer},
     },
-    archive::{Entry, Leftover, Swept, purge},
+    archive::{Entry, Leftover, Swept},
     base::{Blocker, Error, Kind, RelPath, Result, ShortId, text},
     journal::{Claims, Operation, Outcome, Plan, Session, Step, hidden_beside},
     os::{fs, mounts::Mounts, usage::Usage, users},
@@ -74,7 +74,7 @@ pub fn clean(session: &Session, request: &Request) -> Result<Outcome<Cleanings>>
         claims.extend(worktrees.iter().flat_map(Worktree::claims));
         Ok(worktrees)
     };
-    let outcome = Operation::run(session, &[], select, |operation, worktrees| {
+    Operation::run(session, &[], select, |operation, worktrees| {
         let (jobs, skipped) = survey(session, request, worktrees)?;
         let actions = if session.mode.dry_run || session.mode.expect.is_some() { describe(&jobs) } else { Vec::new() };
         if let Some(preview) = operation.preview(actions, || Ok(String::new()))? {
@@ -86,6 +86,7 @@ pub fn clean(session: &Session, request: &Request) -> Result<Outcome<Cleanings>>
         // Even where nothing was saved, the purge may yet find a repository to save.
         plan.receipt.reversal = Some(Reversal::Files(cleaned.iter().map(|it| it.entry.clone()).collect()));
         if !cleaned.is_empty() {
+            operation.needs_purge = true;
             operation.apply(plan)?;
         }
         Ok(Outcome::Done(Cleanings {
@@ -93,11 +94,7 @@ pub fn clean(session: &Session, request: &Request) -> Result<Outcome<Cleanings>>
             cleaned,
             skipped,
         }))
-    })?;
-    if session.has_committed() {
-        purge::start(&session.repo);
-    }
-    Ok(outcome)
+    })
 }
 
 fn survey(session: &Session, request: &Request, worktrees: Vec<Worktree>) -> Result<(Vec<Job>, Vec<Skipped>)> {

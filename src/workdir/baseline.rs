@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     base::{Digest, RelPath, Result},
     git::ObjectId,
-    os::Time,
+    os::{Time, fs},
     store::document,
 };
 
@@ -35,6 +35,6 @@ impl Baseline {
     }
 
     pub fn write(&self, git_dir: &Path) -> Result<()> {
-        document::write_new(&Self::path(git_dir), self)
+        fs::overwrite(&Self::path(git_dir), document::encode(self)?.as_bytes())
     }
 }

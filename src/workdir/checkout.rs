@@ -104,7 +104,7 @@ impl Job<'_> {
         let tasks: Vec<&[usize]> =
             positions.chunk_by(same_directory).flat_map(|run| run.chunks(FILES_PER_TASK)).collect();
         // Each thread keeps to a stretch of the tree, so that threads seldom wait for the same directory.
-        let workers = rayon::current_num_threads().min(positions.len().div_ceil(32));
+        let workers = rayon::current_num_threads().min(positions.len().div_ceil(4));
         let stretches: Vec<_> =
             tasks.chunks(tasks.len().div_ceil(workers.max(1)).max(1)).map(|it| Mutex::new(it.iter())).collect();
         let done = AtomicUsize::new(0);

@@ -74,7 +74,7 @@ impl Listings {
         }
         let (path, bytes): (_, Vec<u8>) =
             (holder.join(Self::FILE), self.0.iter().flat_map(|key| key.to_le_bytes()).collect());
-        if fs::read(&path)?.as_ref() == Some(&bytes) { Ok(()) } else { fs::write(path, bytes) }
+        if fs::read(&path)?.as_ref() == Some(&bytes) { Ok(()) } else { fs::overwrite(&path, &bytes) }
     }
 }
 

@@ -176,7 +176,7 @@ fn create(operation: &mut Operation, request: &Request, creation: Creation) -> R
     let staged =
         admin::stage(&session.repo, &session.repo.location.git_dir, &git_dir, &work_dir, &start.head())?.open()?;
     let reuse = fill::Reuse { slot: record.warm.then_some(&placement.path), spare: !request.for_pool };
-    let filled = fill::fill(session, &staged, &work_dir, start.base.commit, reuse)?;
+    let filled = fill::fill(operation, &staged, &work_dir, start.base.commit, reuse)?;
     let seeded =
         request.seed.as_ref().map(|seed| seed.plant(operation, &staged, &work_dir, &start.base)).transpose()?;
     if !record.foreign {
@@ -211,7 +211,7 @@ fn create(operation: &mut Operation, request: &Request, creation: Creation) -> R
     let receipt = Receipt::of("acquired", [record.name.to_string()]);
     let mut plan = Plan::new(receipt.clone());
     start.add_steps(&mut plan);
-    placement.publish(&session.repo.location, &work_dir, &git_dir, &mut plan, &mut operation.unsynced)?;
+    placement.publish(operation, &work_dir, &git_dir, &mut plan)?;
     session.store.share_tree(&git_dir)?;
     if let Some(removed) = replaces {
         plan.finishing.push(Step::remove_file(&session.store.record_path(*removed))?);

@@ -198,11 +198,13 @@ impl Holdings {
         let is_present = registration.presence()? == Presence::Present;
         let repo = session.repo.location.sibling(git_dir, is_present.then_some(path))?.open()?;
         let seal = if *is_main { Digest::of("") } else { journal::seal(git_dir)? };
-        let (scan, users) = std::thread::scope(|scope| {
-            let users = scope.spawn(|| if is_present { users::of(path) } else { Ok(Vec::new()) });
-            let depth = if *is_main { Depth::Status } else { Depth::Exact };
-            let scan = if is_present { Scan::take(&repo, depth) } else { Scan::without_files(&repo) };
-            (scan, users.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        let mut users = Ok(Vec::new());
+        let scan = rayon::in_place_scope(|scope| {
+            if !is_present {
+                return Scan::without_files(&repo);
+            }
+            scope.spawn(|_| users = users::of(path));
+            Scan::take(&repo, if *is_main { Depth::Status } else { Depth::Exact })
         });
         let (scan, users, in_progress) = (scan?, users?, repo.command_in_progress()?);
         let is_warm = worktree.record.as_ref().is_some_and(|record| record.warm);

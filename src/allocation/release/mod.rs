@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use super::{Worktree, lease::Writer, tombstone::Tombstone};
 use crate::{
-    archive::{Leftover, purge},
+    archive::Leftover,
     base::{Error, Result, ShortId, text},
     git::Branch,
     journal::{Claim, Claims, Operation, Outcome, Plan, Session},
@@ -82,8 +82,7 @@ struct Target {
 pub fn release(session: &Session, request: &Request) -> Result<Outcome<Releases>> {
     let selectors = Worktree::selectors(&request.selectors);
     let subjects: Vec<Claim> = selectors.iter().flat_map(|&selector| Worktree::subjects(session, selector)).collect();
-    let mut needs_purge = false;
-    let outcome = Operation::run(
+    Operation::run(
         session,
         &subjects,
         |claims| select(session, &selectors, claims),
@@ -96,15 +95,11 @@ pub fn release(session: &Session, request: &Request) -> Result<Outcome<Releases>
                 return Ok(Outcome::Planned(preview));
             }
             let assessments = clear::clear(session, request, &targets, assessments)?;
-            let released = carry_out(operation, request, &targets, &assessments, &mut needs_purge)?;
+            let released = carry_out(operation, request, &targets, &assessments)?;
             let operation = operation.has_applied().then(|| operation.id.clone());
             Ok(Outcome::Done(Releases { operation, released, already_released }))
         },
-    )?;
-    if needs_purge {
-        purge::start(&session.repo);
-    }
-    Ok(outcome)
+    )
 }
 
 fn select(session: &Session, selectors: &[Option<&str>], claims: &mut Claims) -> Result<(Vec<Target>, Vec<String>)> {
@@ -139,7 +134,6 @@ fn carry_out(
     request: &Request,
     targets: &[Target],
     assessments: &[Assessment],
-    needs_purge: &mut bool,
 ) -> Result<Vec<Released>> {
     if targets.is_empty() {
         return Ok(Vec::new());
@@ -151,12 +145,12 @@ fn carry_out(
     ));
     let spares = Leftover::all(&session.store)?.iter().filter(|leftover| leftover.is_spare()).count();
     let room = settings::spares(&session.repo)?.saturating_sub(spares);
-    let mut saving = save::Saving { operation, request, plan: &mut plan, room_for_spares: room, needs_purge: false };
+    let mut saving = save::Saving { operation, request, plan: &mut plan, room_for_spares: room };
     let mut released = Vec::new();
     for (target, assessment) in targets.iter().zip(assessments) {
         released.push(saving.add(assessment, target.selector.as_deref())?);
     }
-    *needs_purge = saving.needs_purge;
+
     let restorable =
         released.iter().zip(assessments).filter(|(_, it)| it.found.is_some()).map(|(it, _)| it.entry.clone());
     plan.receipt.reversal =

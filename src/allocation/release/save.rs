@@ -26,12 +26,15 @@ use crate::{
     },
 };
 
+/// From here on, the user is told that an ignored path is large.
+const LARGE_BYTES: u64 = 100_000_000;
+const MANY_FILES: usize = 2000;
+
 pub struct Saving<'a, 'b> {
     pub operation: &'a mut Operation<'b>,
     pub request: &'a Request,
     pub plan: &'a mut Plan,
     pub room_for_spares: usize,
-    pub needs_purge: bool,
 }
 
 /// An entry that is being built in the operation's scratch directory.
@@ -107,7 +110,9 @@ impl Saving<'_, '_> {
         let can_rename = |it: &Found| found.mounts.can_rename(&scan.root.join(&it.path), &draft.staged);
         let (mut whole, mut files): (Vec<&Found>, Vec<Found>) = Default::default();
         for precious in &found.classes.precious {
-            draft.large.extend(usage::is_large(&scan.root.join(&precious.path)).then(|| precious.to_string()));
+            draft.large.extend(
+                usage::exceeds(&scan.root.join(&precious.path), LARGE_BYTES, MANY_FILES).then(|| precious.to_string()),
+            );
             let is_ours_alone = precious.stat.kind == FileKind::File && precious.stat.links == 1 && is_unwatched;
             if precious.stat.is_directory()
                 || (is_ours_alone && precious.stat.size >= LARGE_FILE && can_rename(precious)?)
@@ -123,7 +128,7 @@ impl Saving<'_, '_> {
                 Some(step) => draft.steps.push(step),
                 None => draft.swept.push(Swept { at: path.clone(), was: path.clone(), is_saved: true }),
             }
-            self.needs_purge = true;
+            self.operation.needs_purge = true;
         }
         let scratch = self.operation.scratch()?.to_owned();
         let mut capture = Capture {
@@ -211,7 +216,7 @@ impl Saving<'_, '_> {
             self.add_leftover(&trash, None)?;
         }
         self.room_for_spares -= usize::from(fate == Fate::Spare);
-        self.needs_purge |= fate == Fate::Purge || !leaving.is_empty();
+        self.operation.needs_purge |= fate == Fate::Purge || !leaving.is_empty();
         if let Fate::Slot(_) = fate {
             draft.cached = staying.iter().map(|(it, _)| it.to_string()).collect();
         }

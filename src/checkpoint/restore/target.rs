@@ -145,8 +145,13 @@ impl<'a> Target<'a> {
     }
 
     fn has(&self, saved: &Saved) -> Result<bool> {
-        let is_untouched = look(&self.scan.root, &saved.path)?
-            .is_some_and(|stat| !stat.is_directory() && saved.is_untouched(&stat, self.checkpoint.snapshot.taken));
+        let file = look(&self.scan.root, &saved.path)?.filter(|stat| !stat.is_directory());
+        if let (Some(now), Some(then), Content::File { .. }) = (file, saved.stamp, &saved.content)
+            && now.size != then.size
+        {
+            return Ok(false);
+        }
+        let is_untouched = file.is_some_and(|stat| saved.is_untouched(&stat, self.checkpoint.snapshot.taken));
         Ok(is_untouched || has_content(&self.scan.root, &saved.path, &saved.content, Some(self.repo.hash_kind()))?)
     }
 

@@ -138,7 +138,7 @@ fn an_acquire_killed_in_the_middle_of_its_checkout_can_be_repeated() {
 #[test]
 fn a_child_that_the_journal_does_not_name_yet_keeps_its_operation_alive() {
     let repo = Sandbox::new();
-    repo.configure("wt.setup", "exec >/dev/null 2>&1; until [ -e $SANDBOX/go ]; do sleep 0.02; done");
+    repo.configure("wt.setup", "exec >/dev/null 2>&1; for _ in $(seq 500); do [ -e $SANDBOX/go ] || sleep 0.02; done");
     let outcome = || column(&repo.wt("recover").result()["operations"], "/outcome");
 
     repo.wt("acquire task").at("spawned", "[ ! -d ../repo.wt/task ] || kill -KILL $PPID").exits(exit::KILLED);
@@ -153,13 +153,13 @@ fn a_child_that_the_journal_does_not_name_yet_keeps_its_operation_alive() {
 fn a_lock_that_was_taken_after_the_crash_stays() {
     let repo = Sandbox::new();
     repo.sh("git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q");
-    let upload = "cd $SANDBOX/repo/.git/refs/remotes/origin; touch ours.lock; touch -d '1 minute' theirs.lock
+    let upload = "cd $SANDBOX/repo/.git/refs/remotes/origin; touch ours.lock
         kill -KILL $(cat $SANDBOX/pid); false";
     repo.configure("remote.origin.uploadPack", upload);
 
     repo.shell("echo $$ >../pid; exec git-wt acquire task --fetch").exits(exit::KILLED);
     eventually("the fetch ends", || !repo.wt("recover -n").ok().stderr.ends_with(b"running\n"));
-    repo.wt("recover").ok();
+    repo.sh("sleep 3.1; touch .git/refs/remotes/origin/theirs.lock; git wt recover");
 
     assert_eq!(repo.sh("cd .git/refs/remotes/origin; ls *.lock"), "theirs.lock");
 }

@@ -146,6 +146,13 @@ impl<'a> Repository<'a> {
         self.clear()?;
         self.git(&["reflog", "expire", "--expire=all", "--all"]).checked()?;
         self.git(&["prune"]).checked()?;
+        // The packs of checkpoints, which no ref holds any more.
+        for pack in fs::read_dir(self.path.join(".git/objects/pack"))? {
+            let pack = pack?;
+            if pack.file_name().as_encoded_bytes().starts_with(b"wt-") {
+                fs::remove_file(pack.path())?;
+            }
+        }
         self.settle(&self.path)
     }
 

@@ -1,0 +1,77 @@
+//! Making durable the loose objects that we rely on. git syncs only its packs.
+
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    path::PathBuf,
+};
+
+use super::{ObjectId, Repo};
+use crate::{
+    base::{RelPath, Result},
+    os::{
+        Stat,
+        durable::{Memo, Unsynced},
+        fs,
+    },
+};
+
+impl Repo {
+    fn loose_path(&self, id: ObjectId) -> PathBuf {
+        let hex = id.to_string();
+        self.location.common_dir.join("objects").join(&hex[..2]).join(&hex[2..])
+    }
+
+    /// Notes an object that must be durable, and says whether it is loose.
+    pub fn note_loose_object(&self, id: ObjectId, unsynced: &mut Unsynced) -> Result<bool> {
+        let path = self.loose_path(id);
+        let is_loose = fs::exists(&path)?;
+        if is_loose {
+            unsynced.file(&path);
+            unsynced.name(fs::parent(&path));
+        }
+        Ok(is_loose)
+    }
+
+    /// Like [`Self::note_new_objects`], for the commits up to `head` that are still loose and came after `synced`.
+    pub fn note_recent_commits(
+        &self,
+        head: Option<ObjectId>,
+        synced: Option<ObjectId>,
+        unsynced: &mut Unsynced,
+    ) -> Result<()> {
+        // Older ones have long been written back.
+        const MOST: usize = 20;
+        let (mut recent, mut next) = (Vec::new(), head);
+        while let Some(commit) = next.filter(|&commit| Some(commit) != synced && recent.len() < MOST)
+            && fs::exists(self.loose_path(commit))?
+        {
+            recent.push(commit);
+            next = self.parents(commit)?.first().copied();
+        }
+        self.note_new_objects(&recent, unsynced)
+    }
+
+    /// Notes the loose objects that `commits` added, unless an earlier operation has synced them.
+    pub fn note_new_objects(&self, commits: &[ObjectId], unsynced: &mut Unsynced) -> Result<()> {
+        let memo = Memo(self.location.common_dir.join("git-wt/synced-commits"));
+        let known = if commits.is_empty() { Vec::new() } else { memo.keys() };
+        for &commit in commits {
+            let Some(stat) = Stat::of(self.loose_path(commit))? else { continue };
+            // A commit that has been pruned and written again is another file.
+            let mut hasher = DefaultHasher::new();
+            (commit, stat.inode, stat.changed).hash(&mut hasher);
+            if known.contains(&hasher.finish()) {
+                continue;
+            }
+            let tree = self.tree_of(Some(commit))?;
+            let before = self.tree_of(self.parents(commit)?.first().copied()).ok();
+            self.note_loose_object(commit, unsynced)?;
+            self.note_loose_object(tree, unsynced)?;
+            self.diff_trees(before, Some(tree), &RelPath::default(), &mut |_, _, new| {
+                new.map_or(Ok(false), |(_, id)| self.note_loose_object(id, unsynced))
+            })?;
+            unsynced.then_remember(&memo, hasher.finish());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! The end of a settled operation: its receipt, its scratch, and the work that it leaves to the background.
+
+use super::{
+    Session,
+    file::{FILE_NAME, Journal},
+};
+use crate::{
+    base::Result,
+    git::run,
+    os::{child, fault, fs, remove},
+};
+
+/// The hidden command that deletes what operations have left.
+pub const PURGE_COMMAND: &str = "purge-leftovers";
+
+/// Logs the operation, once, and removes its scratch and its journal.
+pub(super) fn close(session: &Session, journal: &Journal) -> Result<()> {
+    log_and_clear_outside(session, journal)?;
+    delete(journal)
+}
+
+/// The same for an operation that has just done its work, and whose user is waiting.
+pub(super) fn close_quickly(session: &Session, journal: &Journal, mut needs_purge: bool) -> Result<()> {
+    log_and_clear_outside(session, journal)?;
+    if !session.is_making_room() && session.store.add_spent(&journal.directory)? {
+        needs_purge |= session.store.has_much_spent(journal.id.as_str()).unwrap_or(true);
+    } else {
+        delete(journal)?;
+    }
+    if needs_purge {
+        start_purge(session);
+    }
+    Ok(())
+}
+
+fn log_and_clear_outside(session: &Session, journal: &Journal) -> Result<()> {
+    let (begin, receipt, scratch) = journal.history(|it| (it.begin.clone(), it.receipt.clone(), it.scratch.clone()));
+    if let Some(receipt) = receipt {
+        fault::point("logging");
+        let lock = session.store.lock()?;
+        if !session.store.has_logged(&journal.id, begin.after_seq)? {
+            session.store.log(&lock, &journal.id, &begin.request, &receipt)?;
+        }
+    }
+    fault::point("closing");
+    scratch.iter().try_for_each(|path| remove::tree(path))
+}
+
+/// The journal goes last, since it is what accounts for the rest.
+fn delete(journal: &Journal) -> Result<()> {
+    for name in fs::names(&journal.directory)?.iter().filter(|name| *name != FILE_NAME) {
+        remove::tree(&journal.directory.join(name))?;
+    }
+    remove::tree(&journal.directory)
+}
+
+/// It outlives this command. If it cannot be started, the next purge or recovery does the work.
+fn start_purge(session: &Session) {
+    let common_dir = &session.repo.location.common_dir;
+    if let Ok(program) = std::env::current_exe() {
+        let _ = child::spawn_detached(run::command(program, common_dir).env("GIT_DIR", common_dir).arg(PURGE_COMMAND));
+    }
+}
