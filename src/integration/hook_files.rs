@@ -9,10 +9,11 @@ use bstr::ByteSlice;
 
 use super::{Change, File, Files, git_hooks::Hook};
 use crate::{
-    base::{Context, Digest, Error, Result, text},
+    base::{Context, Digest, Error, RelPath, Result, text},
     git::hooks,
-    journal::{Effect, Outcome, Preview, Session},
-    os::{FileKind, Stat, durable, fs},
+    journal::{Claim, Operation, Outcome, Place, Plan, Session, Step, Swap},
+    os::{FileKind, Identity, Stat, fs},
+    store::log::Receipt,
 };
 
 const ASIDE: &str = "before-git-wt";
@@ -22,7 +23,23 @@ struct HookFile {
     aside: PathBuf,
     line: String,
     found: Option<(Stat, Vec<u8>)>,
+    /// Taken before it was read.
+    identity: Option<Identity>,
 }
+
+/// What is to be at a path.
+enum Wanted<'a> {
+    Absent,
+    Script {
+        content: Vec<u8>,
+        permissions: u32,
+    },
+    /// The very file or symlink that is at this other path.
+    SameAs(&'a Path),
+}
+
+/// Changes in an order that leaves a hook in place at every moment.
+type Edits<'a> = Vec<(&'a Path, Wanted<'a>)>;
 
 pub fn install(session: &Session) -> Result<Outcome<Files>> {
     change_each(session, Change::Written, |file| !file.has_line(), HookFile::add)
@@ -36,39 +53,65 @@ fn change_each(
     session: &Session,
     change: Change,
     is_due: fn(&HookFile) -> bool,
-    apply: fn(&HookFile) -> Result<()>,
+    edits: fn(&HookFile) -> Result<Edits>,
 ) -> Result<Outcome<Files>> {
     let directory = hooks::directory(&session.repo.location)?;
-    let hooks = [Hook::PreCommit, Hook::PostMerge].iter().map(|hook| HookFile::read(&directory, &text::word(hook)));
-    let hooks = hooks.collect::<Result<Vec<_>>>()?;
-    let file = |hook: &HookFile| File {
-        change: if is_due(hook) { change } else { Change::Unchanged },
-        path: hook.path.clone(),
-    };
-    let files = Files { files: hooks.iter().map(file).collect() };
-    let observed =
-        || Ok(Digest::of_parts(hooks.iter().flat_map(|it| &it.found).map(|(_, content)| content)).to_string());
-    if let Some(preview) = Preview::check(session, files.actions("add git wt to", "remove git wt from"), observed)? {
-        return Ok(Outcome::Planned(preview));
+    Operation::holding(session, &[Claim::path(&directory)], |operation| {
+        let hooks = [Hook::PreCommit, Hook::PostMerge].iter().map(|hook| HookFile::read(&directory, &text::word(hook)));
+        let hooks = hooks.collect::<Result<Vec<_>>>()?;
+        let file = |hook: &HookFile| File {
+            change: if is_due(hook) { change } else { Change::Unchanged },
+            path: hook.path.clone(),
+        };
+        let files = Files { files: hooks.iter().map(file).collect() };
+        let observed =
+            || Ok(Digest::of_parts(hooks.iter().flat_map(|it| &it.found).map(|(_, content)| content)).to_string());
+        if let Some(preview) = operation.preview(files.actions("add git wt to", "remove git wt from"), observed)? {
+            return Ok(Outcome::Planned(preview));
+        }
+        let mut plan = Plan::new(match change {
+            Change::Removed => Receipt::new("hooks-uninstalled", "removed git wt from git's hooks".to_owned(), []),
+            _ => Receipt::new("hooks-installed", "added git wt to git's hooks".to_owned(), []),
+        });
+        for hook in hooks.iter().filter(|hook| is_due(hook)) {
+            for (path, wanted) in edits(hook)? {
+                let before = if path == hook.path { hook.identity } else { Identity::of(path)? };
+                plan.reversible.push(swap(operation, path, before, wanted)?);
+            }
+        }
+        if !plan.reversible.is_empty() {
+            operation.apply(plan)?;
+        }
+        Ok(Outcome::Done(files))
+    })
+}
+
+fn swap(operation: &mut Operation, path: &Path, before: Option<Identity>, wanted: Wanted) -> Result<Step> {
+    let aside = operation.scratch_beside(path)?;
+    match wanted {
+        Wanted::Absent => {}
+        Wanted::Script { content, permissions } => {
+            fs::write(&aside, content).and_then(|()| fs::set_permissions(&aside, permissions))?
+        }
+        Wanted::SameAs(other) => std::fs::hard_link(other, &aside).cannot("link", other)?,
     }
-    for hook in hooks.iter().filter(|hook| is_due(hook)) {
-        apply(hook)?;
-        session.note_effect(Effect::Changed);
-        durable::sync(&directory)?;
-    }
-    Ok(Outcome::Done(files))
+    operation.unsynced.tree(&aside)?;
+    let name = RelPath::new(path.file_name().unwrap_or_default().as_encoded_bytes());
+    let place = Place { root: fs::parent(path).into(), path: name };
+    Ok(Step::Swap(Swap { place, before, after: Identity::of(&aside)?, aside: aside.into() }))
 }
 
 impl HookFile {
     fn read(directory: &Path, name: &str) -> Result<Self> {
         let path = directory.join(name);
-        let content = fs::read(&path)?.unwrap_or_default();
+        let (identity, content) = (Identity::of(&path)?, fs::read(&path)?.unwrap_or_default());
         // A post-merge hook cannot refuse anything, so the rest of it runs whatever we find.
         let otherwise = if name == "pre-commit" { "exit" } else { "true" };
         Ok(Self {
             aside: path.with_added_extension(ASIDE),
             line: format!("git wt hook run {name} \"$@\" || {otherwise} # added by git wt hook install\n"),
             found: Stat::of(&path)?.map(|stat| (stat, content)),
+            identity,
             path,
         })
     }
@@ -83,42 +126,35 @@ impl HookFile {
         format!("#!/bin/sh\n{}{}", self.line, if chains { &call } else { "" })
     }
 
-    fn add(&self) -> Result<()> {
-        let Some((stat, content)) = &self.found else {
-            return durable::put(&self.path, self.script(false).as_bytes(), 0o755);
-        };
+    fn add(&self) -> Result<Edits<'_>> {
+        let ours = |chains| Wanted::Script { content: self.script(chains).into_bytes(), permissions: 0o755 };
+        let Some((stat, content)) = &self.found else { return Ok(vec![(&self.path, ours(false))]) };
         let is_live_file = stat.kind == FileKind::File && fs::is_executable(&self.path);
         if let Some((first, rest)) =
             content.split_once_str("\n").filter(|(first, _)| is_live_file && names_shell(first))
         {
-            return durable::put(&self.path, &[first, b"\n", self.line.as_bytes(), rest].concat(), stat.permissions);
+            let content = [first, b"\n", self.line.as_bytes(), rest].concat();
+            return Ok(vec![(&self.path, Wanted::Script { content, permissions: stat.permissions })]);
         }
-        // A second name first, so that there is a hook at every moment.
-        match Stat::of(&self.aside)? {
-            None => std::fs::hard_link(&self.path, &self.aside).cannot("create", &self.aside)?,
-            Some(aside) if aside.inode == stat.inode => {}
-            Some(_) => {
-                return Err(Error::refused("hook-in-the-way", format!("'{}' is in the way", self.aside.display())));
-            }
+        if fs::exists(&self.aside)? {
+            return Err(Error::refused("hook-in-the-way", format!("'{}' is in the way", self.aside.display())));
         }
-        durable::sync(fs::parent(&self.aside))?;
-        durable::put(&self.path, self.script(true).as_bytes(), 0o755)
+        Ok(vec![(&self.aside, Wanted::SameAs(&self.path)), (&self.path, ours(true))])
     }
 
-    fn remove(&self) -> Result<()> {
-        let Some((stat, content)) = &self.found else { return Ok(()) };
+    fn remove(&self) -> Result<Edits<'_>> {
+        let Some((stat, content)) = &self.found else { return Ok(Vec::new()) };
         let is_ours = |chains| *content == self.script(chains).as_bytes();
         if is_ours(true) && fs::exists(&self.aside)? {
-            std::fs::rename(&self.aside, &self.path).cannot("put back", &self.aside)
+            Ok(vec![(&self.path, Wanted::SameAs(&self.aside)), (&self.aside, Wanted::Absent)])
         } else if is_ours(true) || is_ours(false) {
-            fs::remove_file(&self.path)
+            Ok(vec![(&self.path, Wanted::Absent)])
         } else if stat.kind == FileKind::File {
-            durable::put(&self.path, &content.replace(&self.line, ""), stat.permissions)
+            let content = content.replace(&self.line, "");
+            Ok(vec![(&self.path, Wanted::Script { content, permissions: stat.permissions })])
         } else {
-            Err(Error::refused(
-                "linked-hook",
-                format!("'{}' is a link: take the line out of its target", self.path.display()),
-            ))
+            let message = format!("'{}' is a link: take the line out of its target", self.path.display());
+            Err(Error::refused("linked-hook", message))
         }
     }
 }

@@ -69,7 +69,12 @@ pub fn apply(wanted: &[(PathBuf, &str)], remove: bool, mode: &Mode) -> Result<Ou
     }
     for (file, (path, content)) in files.files.iter().zip(wanted) {
         match file.change {
-            Change::Written => durable::put(path, content.as_bytes(), 0o644)?,
+            // There is no repository to keep a journal in. Each file is whole, and repeating the command does the rest.
+            Change::Written => {
+                fs::create_directories(fs::parent(path))?;
+                durable::replace(path, &path.with_added_extension("git-wt-new"), content.as_bytes())?;
+                fs::set_permissions(path, 0o644)?;
+            }
             Change::Removed => fs::remove_file(path)?,
             Change::Unchanged => {}
         }

@@ -45,15 +45,6 @@ pub fn sync_file_system(path: &Path) -> Result<()> {
     }
 }
 
-/// Creates or replaces a file outside the store atomically, with its directory. A link at `path` is not followed.
-pub fn put(path: &Path, bytes: &[u8], permissions: u32) -> Result<()> {
-    fs::create_directories(fs::parent(path))?;
-    let mut file = tempfile::NamedTempFile::new_in(fs::parent(path)).cannot("write", path)?;
-    fs::set_permissions(file.path(), permissions)?;
-    file.write_all(bytes).and_then(|()| file.as_file().sync_all()).cannot("write", path)?;
-    file.persist(path).map(drop).cannot("write", path)
-}
-
 /// Replaces a file atomically and with its permissions, through the file `temporary`. The caller syncs the directory.
 pub fn replace(path: &Path, temporary: &Path, bytes: &[u8]) -> Result<()> {
     fs::remove_file(temporary)?;

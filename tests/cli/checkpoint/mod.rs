@@ -1,6 +1,7 @@
 //! `git wt checkpoint`: what it records, and what it leaves alone.
 
 mod acquire;
+mod background;
 mod crash;
 mod file_store;
 mod keeping;

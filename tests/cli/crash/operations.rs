@@ -154,6 +154,56 @@ pub const RESERVE: Operation = Operation {
     ..change("ledger next", "number-reserved", |repo| repo.wt("ledger next -n").ok().text().contains("reserve 3"))
 };
 
+pub const ACQUIRE_PULL: Operation = Operation {
+    prepare: |repo| {
+        with_remote(repo).git("-C ../origin update-ref refs/pull/1/head main");
+        None
+    },
+    command: "acquire task --pr 1",
+    ..ACQUIRE
+};
+pub const RUN: Operation = Operation { command: "run --create task -- true", ..ACQUIRE };
+pub const DRAIN_POOL: Operation = Operation {
+    prepare: |repo| clean_task(repo).inspect(|_| drop(repo.make_spare())),
+    event: None,
+    ..change("pool drain", "", |repo| repo.pool() == json!([]))
+};
+pub const DROP_FROM_QUEUE: Operation = Operation {
+    prepare: |repo| then(repo, finished_task, "git wt land --no-wait task"),
+    ..change("queue drop task", "returned", |repo| repo.task("task")["state"] == "active")
+};
+pub const UNDO_RESTORE: Operation = Operation {
+    prepare: |repo| then(repo, checkpointed_task, "git wt restore -w task @1"),
+    way_back: WayBack::Script("git wt restore -w task @1"),
+    ..reversible("undo", "checkpoint-restored")
+};
+pub const UNDO_CLEAN: Operation = Operation {
+    prepare: |repo| then(repo, built_task, "git wt clean --precious task"),
+    way_back: WayBack::Script("git wt clean --precious task"),
+    event: None,
+    ..reversible("undo", "")
+};
+pub const UNDO_REPAIR: Operation = Operation {
+    prepare: |repo| then(repo, collided_ledger, "git wt ledger repair"),
+    way_back: WayBack::Revival,
+    event: None,
+    ..reversible("undo", "")
+};
+pub const EXTRACT: Operation = Operation {
+    prepare: |repo| then(repo, built_task, "git wt clean --precious task"),
+    command: "archive restore task -- .env scratch",
+    way_back: WayBack::Script("cd ../repo.wt/task; rm -r .env scratch"),
+    ..UNDO_CLEAN
+};
+pub const INSTALL_HOOKS: Operation =
+    Operation { prepare: own_hooks, way_back: WayBack::Revival, ..reversible("hook install", "hooks-installed") };
+pub const UNINSTALL_HOOKS: Operation = Operation {
+    prepare: |repo| then(repo, own_hooks, "git wt hook install"),
+    command: "hook uninstall",
+    event: Some("hooks-uninstalled"),
+    ..INSTALL_HOOKS
+};
+
 const fn reversible(command: &'static str, event: &'static str) -> Operation {
     Operation {
         command,
@@ -267,5 +317,20 @@ fn collided_ledger(repo: &Sandbox) -> Option<Fingerprint> {
     repo.sh(r"mkdir backlog; git config wt.ledger backlog
         for id in a b; do printf -- '---\nid: %s\nnumber: 1\n---\n' $id >backlog/$id.md; done
         git add backlog; git commit -qm items; echo staged >>README.md; git add README.md");
+    clean_task(repo)
+}
+
+/// A scene, with `task` as it is after `script`.
+fn then(repo: &Sandbox, prepare: fn(&Sandbox) -> Option<Fingerprint>, script: &str) -> Option<Fingerprint> {
+    prepare(repo);
+    repo.sh(script);
+    repo.settle();
+    Some(repo.place_of("task").fingerprint())
+}
+
+/// One hook takes our line, and the other must move aside. They are where the checker looks.
+fn own_hooks(repo: &Sandbox) -> Option<Fingerprint> {
+    repo.sh(r"mkdir ../hooks; git config core.hooksPath $SANDBOX/hooks; cd ../hooks
+        printf '#!/bin/sh\ntrue\n' >pre-commit; printf '#!/usr/bin/perl\n1\n' >post-merge; chmod +x *");
     clean_task(repo)
 }

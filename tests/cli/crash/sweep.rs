@@ -109,6 +109,11 @@ mod in_upkeep {
         archive(&ARCHIVE);
         restore_entry(&RESTORE_ENTRY);
         gc(&GC);
+        clean(&CLEAN);
+        undo_clean(&UNDO_CLEAN);
+        extract(&EXTRACT);
+        install_hooks(&INSTALL_HOOKS);
+        uninstall_hooks(&UNINSTALL_HOOKS);
     });
 }
 

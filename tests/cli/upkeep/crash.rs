@@ -1,8 +1,8 @@
-//! Clean and archive delete, killed at every point. The general sweep has archive create, its restore, and gc.
+//! What the general sweep does not ask of a killed clean or archive delete.
 
 use serde_json::json;
 
-use super::{archived_task, built_task, is_built};
+use super::archived_task;
 use crate::crash::{Side, dies_at};
 use crate::support::Sandbox;
 
@@ -22,24 +22,6 @@ fn sweep<T>(command: &str, prepare: impl Fn(&Sandbox) -> T, judge: impl Fn(&Sand
 
     sides.dedup();
     assert_eq!(sides, [Side::Before, Side::After], "the kills must fall on both sides of one commit point");
-}
-
-#[test]
-fn a_killed_clean_is_rolled_back_or_finished() {
-    sweep(
-        "clean --precious task",
-        |repo| built_task(repo, "task"),
-        |repo, task| {
-            repo.settle();
-            let side = if is_built(&task) { Side::Before } else { Side::After };
-            if side == Side::After {
-                assert!(!repo.has_on_disk("regenerable") && !task.has(".env") && !task.has("scratch"));
-                repo.wt("undo").ok();
-            }
-            assert_eq!([task.read(".env"), task.read("scratch/db")], ["secret", "rows"]);
-            side
-        },
-    );
 }
 
 #[test]

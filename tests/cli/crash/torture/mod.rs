@@ -58,9 +58,12 @@ fn killed(trial: &Trial, command: &str, point: &Point) -> Output {
 /// The last rename, new directory or journal record before the operation commits, or the first after.
 fn crash_just(side: Side, operation: &'static Operation) -> Option<Point> {
     let mut points = points::of(&Trial::new(operation), operation.command);
-    points.retain(|point| {
-        point.git.is_none() && (["rename", "fdatasync", "mkdir"].iter().any(|call| point.call.starts_with(call)))
-    });
+    points.retain(|point| point.git.is_none());
+    let is_milestone = |point: &Point| ["rename", "fdatasync", "mkdir"].iter().any(|call| point.call.starts_with(call));
+    // A drain only deletes.
+    if points.iter().any(is_milestone) {
+        points.retain(is_milestone);
+    }
     let first_after = points.partition_point(|point| {
         let trial = Trial::new(operation);
         killed(&trial, operation.command, point);
@@ -229,4 +232,14 @@ torture! {
     undo_land: UNDO_LAND,
     repair: REPAIR,
     reserve: RESERVE,
+    acquire_pull: ACQUIRE_PULL,
+    run: RUN,
+    drain_pool: DRAIN_POOL,
+    drop_from_queue: DROP_FROM_QUEUE,
+    undo_restore: UNDO_RESTORE,
+    undo_clean: UNDO_CLEAN,
+    undo_repair: UNDO_REPAIR,
+    extract: EXTRACT,
+    install_hooks: INSTALL_HOOKS,
+    uninstall_hooks: UNINSTALL_HOOKS,
 }
