@@ -11,7 +11,7 @@ use crate::{
         revive::{self, Revived},
     },
     archive::{Entry, purge},
-    base::{Error, Result, ShortId},
+    base::{Error, Hint, Result, ShortId},
     checkpoint::{
         Selector, Timeline,
         restore::{self, Restored},
@@ -19,7 +19,6 @@ use crate::{
     journal::{self, Outcome, Session},
     land,
     ledger::repair,
-    os::fs,
     store::log::{Event, Reversal},
 };
 
@@ -95,7 +94,7 @@ fn named(session: &Session, wanted: &str) -> Result<Event> {
 fn latest(session: &Session) -> Result<Event> {
     let here = Worktree::current(session).ok().filter(|worktree| !worktree.is_main());
     let own_timeline = Timeline::of(&session.store, &session.repo.location.git_dir)?.map(|timeline| timeline.id);
-    let (owner, mut undone) = (session.owner()?, HashSet::new());
+    let (owner, mut undone, mut passed_clean) = (session.owner()?, HashSet::new(), None);
     for event in session.store.events()? {
         let event = event?;
         undone.extend(event.request.undoes.clone().filter(|_| has_undone(&event)));
@@ -111,7 +110,16 @@ fn latest(session: &Session) -> Result<Event> {
             (Reversal::Worktrees(_), Some(_)) => false,
         };
         if is_relevant && is_possible(session, reversal)? {
-            return Ok(event);
+            let Some(clean) = passed_clean else { return Ok(event) };
+            let message = format!(
+                "operation {clean} cannot be undone: it has nothing saved; before it, you {}",
+                event.receipt.summary
+            );
+            return Err(nothing(message).hint(Hint::wt(&["undo", event.operation.as_str()])));
+        }
+        // Whoever regrets a clean does not mean what came before it.
+        if is_relevant && matches!(reversal, Reversal::Files(_)) {
+            passed_clean.get_or_insert(event.operation);
         }
     }
     Err(nothing(match here {
@@ -151,7 +159,7 @@ fn with_files(session: &Session, entries: &[ShortId]) -> Result<Vec<ShortId>> {
         if entry.moved.is_empty() && !session.mode.dry_run {
             purge::settle(&session.repo, store, id)?;
         }
-        if !entry.moved.is_empty() || fs::exists(store.late_directory(id)?)? {
+        if !entry.is_empty(store)? {
             holding.push(id.clone());
         }
     }

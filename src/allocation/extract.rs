@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use super::{
     Worktree,
     lease::{self, Writer},
-    revive::{self, Revived},
+    overlay::{Overlay, is_same},
+    revive::Revived,
 };
 use crate::{
     archive::{Entry, purge},
-    base::{Blocker, Context, Error, Hint, RelPath, Result, ShortId, text},
+    base::{Blocker, Error, Hint, RelPath, Result, ShortId, text},
     journal::{Claim, Claims, Operation, Outcome, Place, Plan, Session, Step, Swap},
-    os::{FileKind, Identity, Stat, copy, fs, mounts::Mounts},
+    os::{Identity, fs, mounts::Mounts},
     snapshot::Snapshot,
     store::log::Receipt,
     workdir::{Found, checkout::Checkout},
@@ -88,8 +89,10 @@ impl Extraction {
         self.worktree.iter().try_for_each(|worktree| lease::require_unopposed(worktree, &Writer::caller()))?;
         purge::settle(repo, store, &self.id)?;
         let entry = self.entry.as_ref().filter(|entry| entry.restored_by.is_none());
-        // Each file is verified as it is written, so a lost commit need not keep the others from coming back.
-        entry.iter().try_for_each(|&entry| Entry { kept: None, ..entry.clone() }.verify(repo, store, true))?;
+        // Saved files are verified as they are written. Damage elsewhere need not keep these from coming back.
+        let is_asked_for =
+            |moved: &RelPath| paths.is_empty() || paths.iter().any(|it| it.contains(moved) || moved.contains(it));
+        entry.iter().try_for_each(|entry| entry.verify_moved(store, is_asked_for))?;
 
         operation.unsynced.create_directories(&self.root)?;
         let (home, staging) = (Entry::directory(store, &self.id)?, operation.scratch_beside(&self.root.join(".git"))?);
@@ -109,23 +112,25 @@ impl Extraction {
             snapshot.materialize(repo, store, &checkout, &mut snapshot.index(repo, None)?, is_wanted)?;
             snapshot.apply_permissions(&staging)?;
         }
-        let (mounts, mut blockers, mut moves) = (Mounts::ours()?, Vec::new(), Vec::new());
+        let (mounts, late) = (Mounts::ours()?, store.late_directory(&self.id)?);
+        let (mut blockers, mut moves, mut renames) = (Vec::new(), Vec::new(), Vec::new());
+        let overlay = Overlay { root: &staging, moved: entry.map_or(&[], |entry| &entry.moved), reporter: *reporter };
         let taken = |path: &RelPath| {
             Blocker::new("path-taken", format!("'{}' exists, and differs", self.root.join(path).display()))
                 .hint(elsewhere(operation.session, &self.id))
         };
-        for (number, moved) in entry.iter().flat_map(|entry| &entry.moved).enumerate() {
+        for (number, moved) in overlay.moved.iter().enumerate() {
             let (source, target) = (Entry::moved_path(&home, number), self.root.join(&moved.path));
             let is_free = fs::is_reachable(&self.root, &moved.path)
                 && !fs::exists(&target)?
-                && !fs::exists(home.join("late").join(&moved.path))?;
+                && !fs::exists(late.join(&moved.path))?;
             if paths.is_empty() && is_free && mounts.can_rename(&source, &self.root)? {
-                moves.push(Step::moving(&source, &target)?);
+                renames.push(Step::moving(&source, &target)?);
             } else {
-                copy_wanted(&source, &moved.path, paths, &staging)?;
+                copy_wanted(&source, &moved.path, paths, &Overlay { moved: &[], ..overlay })?;
             }
         }
-        copy_wanted(&home.join("late"), &RelPath::default(), paths, &staging)?;
+        copy_wanted(&late, &RelPath::default(), paths, &overlay)?;
 
         let staged = Found::all_at(&staging, &RelPath::default())?;
         if let Some(path) = paths.iter().find(|path| !staged.iter().any(|it| path.contains(&it.path))) {
@@ -162,7 +167,8 @@ impl Extraction {
         }
         operation.unsynced.tree(&staging)?;
         // What has appeared may be edited at once, so from the first step on it only goes forward.
-        plan.finishing.extend(moves);
+        // The renames come last, since a directory above one of them may be among the moves.
+        plan.finishing.extend(moves.into_iter().chain(renames));
         if paths.is_empty() {
             let spent = operation.scratch()?.join(self.id.as_str());
             for part in fs::names(&home)?.iter().filter(|part| *part == "moved" || *part == "late") {
@@ -183,8 +189,8 @@ fn elsewhere(session: &Session, id: &ShortId) -> Hint {
     session.again_with(&["--path", &std::env::temp_dir().join(format!("git-wt-{id}")).to_string_lossy()])
 }
 
-/// Copies the `wanted` parts of `source`, which was at `was`, to their places below `staging`.
-fn copy_wanted(source: &Path, was: &RelPath, wanted: &[RelPath], staging: &Path) -> Result<()> {
+/// Copies the `wanted` parts of `source`, which was at `was`, to their places.
+fn copy_wanted(source: &Path, was: &RelPath, wanted: &[RelPath], overlay: &Overlay) -> Result<()> {
     let is_all_wanted = wanted.is_empty() || wanted.iter().any(|path| path.contains(was));
     let parts: Vec<&RelPath> =
         if is_all_wanted { vec![was] } else { wanted.iter().filter(|path| was.contains(path)).collect() };
@@ -194,21 +200,11 @@ fn copy_wanted(source: &Path, was: &RelPath, wanted: &[RelPath], staging: &Path)
                 .strip_prefix(b"/")
                 .unwrap_or(&part.as_bytes()[was.as_bytes().len()..]),
         );
-        let (from, to) = (inner.below(source), part.below(staging));
+        let (from, to) = (inner.below(source), part.below(overlay.root));
         if fs::is_reachable(source, &inner) && fs::exists(&from)? {
             fs::create_directories(fs::parent(&to))?;
-            revive::overlay(&from, &to)?;
+            overlay.lay(&from, part)?;
         }
     }
     Ok(())
-}
-
-fn is_same(one: &Path, other: &Path) -> Result<bool> {
-    Ok(match (Stat::required(one)?.kind, Stat::required(other)?.kind) {
-        (FileKind::Symlink, FileKind::Symlink) => {
-            one.read_link().cannot("read", one)? == other.read_link().cannot("read", other)?
-        }
-        (FileKind::File, FileKind::File) => copy::digest(one)? == copy::digest(other)?,
-        kinds => kinds == (FileKind::Directory, FileKind::Directory),
-    })
 }

@@ -165,8 +165,7 @@ fn update(
         }
     }
     let mut unwanted: Vec<RelPath> = outdated(&old, &new).collect();
-    let bin = operation.bin()?;
-    unwanted.iter().try_for_each(|path| bin.throw(&root.join(path)))?;
+    operation.bin()?.throw_all(&unwanted.iter().map(|path| root.join(path)).collect::<Vec<_>>())?;
     unwanted.extend(stale);
     unwanted.sort();
     for directory in unwanted.iter().rev().flat_map(|path| path.ancestors().rev()) {

@@ -9,6 +9,7 @@ pub mod guard;
 pub mod inspect;
 pub mod lease;
 pub mod lifecycle;
+mod overlay;
 mod placement;
 pub mod pool;
 mod prepare;

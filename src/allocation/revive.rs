@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Worktree, placement::Placement, reserve::Others, submodules};
+use super::{Worktree, overlay::Overlay, placement::Placement, reserve::Others, submodules};
 use crate::{
     archive::{Entry, purge},
-    base::{Blocker, Error, Hint, Result, ShortId, text},
+    base::{Blocker, Error, Hint, RelPath, Result, ShortId, text},
     git::{Branch, Head, ObjectId, admin},
     journal,
     journal::{Claim, Claims, Operation, Outcome, Plan, Session, Step},
-    os::{Stat, copy, fs, mounts::Mounts, remove},
+    os::{copy, fs, mounts::Mounts},
     snapshot::{Content, Snapshot},
     store::{Name, Record, State, log::Receipt},
     workdir::checkout::Checkout,
@@ -217,11 +217,9 @@ impl Revival {
         // The entry does not use an index or its links, so they can be written before the plan is.
         std::fs::rename(scratch.join("index"), archived.join("index")).map_err(|it| Error::damaged(&archived, it))?;
         // Whoever held these when the directory was archived could not take them back.
-        for (number, (lock, _)) in journal::locks_in_admin(&archived)?.iter().enumerate() {
-            plan.reversible.push(Step::moving(lock, &scratch.join(format!("lock-{number}")))?);
-        }
+        journal::locks_in_admin(&archived)?.iter().try_for_each(|(lock, _)| fs::remove_file(lock))?;
         admin::ensure_head(repo, &archived, &self.head)?;
-        let moves = self.bring_back_plain_files(&home, &work_dir, &scratch)?;
+        let moves = self.bring_back_plain_files(operation.session, &home, &work_dir, &scratch)?;
         snapshot.apply_permissions(&work_dir)?;
         operation.unsynced.tree(&work_dir)?;
         operation.unsynced.file(&archived.join("index"));
@@ -254,8 +252,14 @@ impl Revival {
     }
 
     /// Copies into `work_dir` what was moved or saved late, or returns the steps that will move it there.
-    fn bring_back_plain_files(&self, home: &Path, work_dir: &Path, scratch: &Path) -> Result<Vec<Step>> {
-        let (late, mounts, mut steps) = (home.join("late"), Mounts::ours()?, Vec::new());
+    fn bring_back_plain_files(
+        &self,
+        session: &Session,
+        home: &Path,
+        work_dir: &Path,
+        scratch: &Path,
+    ) -> Result<Vec<Step>> {
+        let (late, mounts, mut steps) = (session.store.late_directory(&self.entry.id)?, Mounts::ours()?, Vec::new());
         for (number, moved) in self.entry.moved.iter().enumerate() {
             let (source, target) = (Entry::moved_path(home, number), work_dir.join(&moved.path));
             fs::create_directories(fs::parent(&target))?;
@@ -273,21 +277,10 @@ impl Revival {
             }
         }
         if fs::exists(&late)? {
-            overlay(&late, work_dir)?;
+            Overlay { root: work_dir, moved: &self.entry.moved, reporter: session.reporter }
+                .lay(&late, &RelPath::default())?;
             steps.push(Step::moving(&late, &scratch.join("late"))?);
         }
         Ok(steps)
     }
-}
-
-/// Copies `newer` over `target`: what was written after the release wins, as it would have without one.
-pub(super) fn overlay(newer: &Path, target: &Path) -> Result<()> {
-    if Stat::required(newer)?.is_directory() && Stat::of(target)?.is_some_and(|stat| stat.is_directory()) {
-        // A repository that someone made in the released directory cannot have the place of our link.
-        let dot_git = if fs::is_directory(target.join(".git"))? { ".git" } else { ".git.late" };
-        let name_for = |name: &std::ffi::OsStr| if name == ".git" { dot_git.into() } else { name.to_owned() };
-        return fs::names(newer)?.iter().try_for_each(|name| overlay(&newer.join(name), &target.join(name_for(name))));
-    }
-    remove::tree(target)?;
-    copy::verified_tree(newer, target)
 }

@@ -1,6 +1,6 @@
 //! The archive as people see it: what each entry holds, whether that exists anywhere else, and whether it is whole.
 
-use std::cell::OnceCell;
+use std::{cell::OnceCell, path::Path, time::SystemTime};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -64,16 +64,26 @@ pub fn select(store: &Store, selector: &str) -> Result<ShortId> {
         return Ok(id);
     }
     let all = ids(store)?;
-    let named = all
-        .iter()
-        .filter_map(|id| Entry::read(store, id).ok()?)
-        .filter(|it| it.name == selector && it.restored_by.is_none());
+    let (mut named, mut unreadable) = (Vec::new(), Vec::new());
+    for id in &all {
+        match Entry::read(store, id) {
+            Ok(Some(entry)) if entry.name == selector && !entry.is_empty(store)? => named.push(entry),
+            Ok(_) => {}
+            Err(damage) => unreadable.push((last_change(&Entry::directory(store, id)?)?, damage)),
+        }
+    }
     let starting: Vec<&ShortId> = all
         .iter()
         .filter(|id| selector.len() >= SHORTEST_ID && id.as_str().starts_with(&selector.to_ascii_lowercase()))
         .collect();
-    match (named.max_by_key(|entry| entry.created), &starting[..]) {
-        (Some(entry), _) => Ok(entry.id),
+    match (named.into_iter().max_by_key(|entry| entry.created), &starting[..]) {
+        (Some(entry), _) => match unreadable.iter().find(|(time, _)| *time >= entry.created) {
+            None => Ok(entry.id),
+            Some((_, damage)) => {
+                let message = format!("a later entry may be that of '{selector}', so give an id: {damage}");
+                Err(Error::refused("ambiguous-name", message).hint(Hint::wt(&["archive", "list"])))
+            }
+        },
         (None, [only]) => Ok((*only).clone()),
         (None, found) => {
             let message =
@@ -81,6 +91,10 @@ pub fn select(store: &Store, selector: &str) -> Result<ShortId> {
             Err(Error::refused("no-such-entry", message).hint(Hint::wt(&["archive", "list"])))
         }
     }
+}
+
+fn last_change(directory: &Path) -> Result<Timestamp> {
+    Ok(SystemTime::from(Stat::required(directory)?.modified).try_into().unwrap_or_default())
 }
 
 impl<'a> Catalog<'a> {
@@ -105,16 +119,16 @@ impl<'a> Catalog<'a> {
     /// A damaged entry is described as damaged, and as unique, since nobody can tell. With `deep`, content is hashed.
     pub fn describe(&self, id: &ShortId, deep: bool) -> Result<Listed> {
         let directory = Entry::directory(self.store, id)?;
-        let late: Vec<Found> = Found::all_at(&directory.join("late"), &RelPath::default())?
+        let late: Vec<Found> = Found::all_at(&self.store.late_directory(id)?, &RelPath::default())?
             .into_iter()
             .filter(|it| !it.stat.is_directory())
             .collect();
-        let changed = Stat::required(&directory)?.modified;
+
         let mut listed = Listed {
             id: id.clone(),
             name: String::new(),
             kind: Kind::Files,
-            created: std::time::SystemTime::from(changed).try_into().unwrap_or_default(),
+            created: last_change(&directory)?,
             size: Usage::of(&directory).total(),
             unique: Vec::from_iter((!late.is_empty()).then(|| format!("saved late: {}", text::some_of(&late)))),
             damaged: None,

@@ -6,6 +6,7 @@
 //! | `admin/`  | the worktree's admin directory, less its index                        |
 //! | `moved/`  | directories and large files that were moved in whole, by number       |
 //! | `digests` | their digests, once the purge has taken them                          |
+//! | `unread`  | the files that those digests leave out                                |
 //! | `late/`   | what the purge found newer than the release                           |
 
 use std::path::{Path, PathBuf};
@@ -14,13 +15,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    base::{AbsPath, Context, Digest, Error, RelPath, Result, ShortId},
+    base::{AbsPath, Error, RelPath, Result, ShortId},
     git::{Branch, BranchSettings, ObjectId, Repo},
-    journal,
-    journal::Step,
-    os::{FileKind, Stat, copy, durable, fs, mounts::Mounts, users},
+    journal::{self, Step},
+    os::{Stat, copy, fs, mounts::Mounts},
     snapshot::Snapshot,
-    store::Lock,
     store::{Area, Owner, Record, Store, document},
 };
 
@@ -109,6 +108,12 @@ impl Entry {
         }
     }
 
+    /// Whether it has been brought back, or is that of a clean that has saved nothing so far.
+    pub fn is_empty(&self, store: &Store) -> Result<bool> {
+        let has_content = self.record.is_some() || self.snapshot.is_some() || !self.moved.is_empty();
+        Ok(self.restored_by.is_some() || !(has_content || fs::exists(store.late_directory(&self.id)?)?))
+    }
+
     pub fn keeping_ref(id: &ShortId) -> String {
         format!("refs/git-wt/archive/{id}")
     }
@@ -130,26 +135,6 @@ impl Entry {
         copy::verified_tree(&source, &copy).map(|()| None)
     }
 
-    /// Makes what was moved in durable, and records its digests, unless someone may still be writing to it.
-    pub(super) fn seal(store: &Store, id: &ShortId, wait: bool) -> Result<()> {
-        let directory = Self::directory(store, id)?;
-        let path = directory.join("digests");
-        if !fs::exists(directory.join("moved"))? || fs::exists(&path)? || Self::is_unfinished(store, id)? {
-            return Ok(());
-        }
-        let Some(_lock) = Lock::on_document(&directory.join(Self::DOCUMENT), wait)? else { return Ok(()) };
-        let Some(entry) = Self::read(store, id)?.filter(|entry| entry.restored_by.is_none()) else { return Ok(()) };
-        if fs::exists(&path)? || !users::of(&directory.join("moved"))?.is_empty() {
-            return Ok(());
-        }
-        let mut unsynced = durable::Unsynced::default();
-        unsynced.tree(&directory)?;
-        unsynced.sync()?;
-        let digests = document::encode(&entry.digests(&directory)?)?;
-        durable::replace(&path, &directory.join("digests.new"), digests.as_bytes())?;
-        store.share(&path)
-    }
-
     /// Fails if a part is missing or, with `deep`, if what was moved in is not what it was when it was sealed.
     pub fn verify(&self, repo: &Repo, store: &Store, deep: bool) -> Result<()> {
         let directory = Self::directory(store, &self.id)?;
@@ -162,40 +147,6 @@ impl Entry {
         {
             return Err(Error::damaged(&directory, format!("its commit {kept} is missing")));
         }
-        if !deep {
-            return Ok(());
-        }
-        let Some(sealed) = document::read::<Vec<Digest>>(&directory.join("digests"))? else { return Ok(()) };
-        match self.digests(&directory)?.iter().zip(&sealed).position(|(now, then)| now != then) {
-            None => Ok(()),
-            Some(number) => {
-                let why = format!("it is not what was saved of '{}'", self.moved[number].path);
-                Err(Error::damaged(&Self::moved_path(&directory, number), why))
-            }
-        }
+        if deep { self.verify_moved(store, |_| true) } else { Ok(()) }
     }
-
-    fn digests(&self, directory: &Path) -> Result<Vec<Digest>> {
-        (0..self.moved.len()).map(|number| tree_digest(&Self::moved_path(directory, number))).collect()
-    }
-}
-
-fn tree_digest(path: &Path) -> Result<Digest> {
-    let stat = Stat::required(path)?;
-    let parts = match stat.kind {
-        // What was moved unread may be unreadable. It can still be moved back.
-        FileKind::File | FileKind::Directory if !fs::is_readable(path) => Vec::new(),
-        // Another link can change it, rightly.
-        FileKind::File if stat.links > 1 => Vec::new(),
-        FileKind::File => return copy::digest(path),
-        FileKind::Special => Vec::new(),
-        FileKind::Symlink => vec![path.read_link().cannot("read", path)?.into_os_string().into_encoded_bytes()],
-        FileKind::Directory => {
-            let child = |name: std::ffi::OsString| {
-                Ok([tree_digest(&path.join(&name))?.to_string().as_bytes(), name.as_encoded_bytes()].concat())
-            };
-            fs::names(path)?.into_iter().map(child).collect::<Result<_>>()?
-        }
-    };
-    Ok(Digest::of_parts(parts))
 }

@@ -4,6 +4,7 @@ pub mod catalog;
 mod entry;
 mod leftover;
 pub mod purge;
+mod seal;
 
-pub use entry::{Entry, RetiredBranch};
+pub use entry::{Entry, Moved, RetiredBranch};
 pub use leftover::{Checkout, Examined, Fate, Held, Leftover, Swept};

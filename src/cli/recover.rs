@@ -63,6 +63,7 @@ impl Run for Args {
 
     fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Recovered>> {
         let direction = self.proceed.then_some(Direction::Continue).or(self.abort.then_some(Direction::Abort));
+        session.make_room()?;
         let mut operations = recover::all(session, recover::Options { direction, force: self.force })?;
         let owed = ledger::repair::finish_commits(session)?;
         let known: Vec<_> = operations.iter().map(|it| it.id.clone()).collect();

@@ -29,6 +29,7 @@ use crate::{
 };
 
 pub const FILE_NAME: &str = "journal";
+const LATEST_CHILD: &str = "latest-child";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Begin {
@@ -171,17 +172,16 @@ impl Unsettled {
     }
 
     pub fn is_alive(&self) -> Result<bool> {
-        let journal = self.directory.join(FILE_NAME);
-        // Its directory is locked by a child that the journal does not name yet.
-        for path in [&journal, &self.directory] {
-            let Some(file) = optional(fs::open_no_follow(path)).cannot("open", path)? else { return Ok(false) };
-            if is_locked(&file).cannot("lock", path)? {
-                return Ok(true);
-            }
+        let path = self.directory.join(FILE_NAME);
+        let Some(file) = optional(fs::open_no_follow(&path)).cannot("open", &path)? else { return Ok(false) };
+        if is_locked(&file).cannot("lock", &path)? {
+            return Ok(true);
         }
         // It may have started children since we read its history.
-        let children = History::read(&journal).ok().flatten().map(|history| history.children).unwrap_or_default();
-        Ok(children.iter().any(|child| child.liveness() == Liveness::Alive))
+        let Ok(Some(History { begin, children, .. })) = History::read(&path) else { return Ok(false) };
+        let latest = fs::read(self.directory.join(LATEST_CHILD))?.filter(|_| begin.boot == *Boot::current());
+        let latest = latest.and_then(|line| Status::parse(&line)).map(|status| Process::of(&status));
+        Ok(children.iter().chain(&latest).any(|child| child.liveness() == Liveness::Alive))
     }
 }
 
@@ -225,7 +225,7 @@ impl Journal {
         };
         Sponsorship::begin(Sponsor {
             operation: self.id.to_string(),
-            directory: self.directory.clone(),
+            register: self.directory.join(LATEST_CHILD),
             on_spawn: Box::new(on_spawn),
         })
     }

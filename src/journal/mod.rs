@@ -4,6 +4,7 @@
 //! steps that are each atomic. One step is the commit point: until it has happened recovery rolls back, and from
 //! then on it rolls forward. Recovery needs the journal alone, so this module knows no particular operation.
 
+mod bin;
 mod claim;
 mod closing;
 mod file;
@@ -16,10 +17,11 @@ mod stale_locks;
 mod step;
 mod swap;
 
+pub use bin::Bin;
 pub use claim::{Claim, Claims};
 pub use closing::PURGE_COMMAND;
 pub use file::FILE_NAME;
-pub use operation::{Bin, Operation, hidden_beside};
+pub use operation::{Operation, hidden_beside};
 pub use plan::{Outcome, Plan, Preview};
 pub use session::{Effect, Mode, Session};
 pub use stale_locks::locks_in_admin;

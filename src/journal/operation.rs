@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    Claim, Claims, Effect, Plan, Preview, Session, closing,
+    Bin, Claim, Claims, Effect, Plan, Preview, Session, closing,
     file::{Begin, FILE_NAME, History, Journal, Line, Unsettled},
     recover,
     runner::Runner,
@@ -14,7 +14,7 @@ use super::{
 use crate::{
     base::{Error, Hint, Kind, Result, ShortId, text},
     git::{self, ObjectWriter, Repo},
-    os::{Time, child, durable::Unsynced, fault, fs, interrupt, mounts::Mounts, process::Boot, remove},
+    os::{Time, child, durable::Unsynced, fault, fs, interrupt, mounts::Mounts, process::Boot},
     store::{Area, document},
 };
 
@@ -241,16 +241,6 @@ impl<'a> Operation<'a> {
         } else {
             closing::close(self.session, journal)
         }
-    }
-}
-
-/// What is thrown in is deleted with the operation's scratch, so that the user does not wait for it.
-pub struct Bin(PathBuf);
-
-impl Bin {
-    /// It is no error if `path` is gone already.
-    pub fn throw(&self, path: &Path) -> Result<()> {
-        fs::rename_new(path, &self.0.join(ShortId::random().as_str())).or_else(|_| remove::tree(path))
     }
 }
 

@@ -52,12 +52,12 @@ pub(super) fn remove_abandoned(repo: &Repo, git_dir: &Path) -> Result<()> {
 /// git's own lock files in an admin directory. Other programs keep files there too, and may call them what they like.
 pub fn locks_in_admin(git_dir: &Path) -> Result<Vec<(PathBuf, Stat)>> {
     const FILES: [&str; 6] = ["index", "config", "config.worktree", "packed-refs", "shallow", "sparse-checkout"];
-    const DIRECTORIES: [&str; 3] = ["refs", "logs", "reftable"];
+    const DIRECTORIES: [&str; 6] = ["refs", "logs", "reftable", "sequencer", "rebase-merge", "rebase-apply"];
     let is_gits = |lock: &Path| {
         let locked = lock.file_stem().unwrap_or_default().to_string_lossy();
         let mut way = lock.strip_prefix(git_dir).unwrap_or(lock).iter();
         FILES.contains(&&*locked)
-            || locked.ends_with("HEAD")
+            || locked.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
             || way.any(|part| DIRECTORIES.iter().any(|it| part == *it))
     };
     Ok(locks_at(git_dir)?.into_iter().filter(|(lock, _)| is_gits(lock)).collect())

@@ -12,9 +12,10 @@ use super::{
 use crate::{
     allocation::pool,
     base::{Context, Error, Hint, Kind, Result, ShortId, optional, text},
-    git::{ObjectId, Trunk},
+    git::{ObjectId, Repo, Trunk},
     journal::{Claim, Session, recover},
     os::{fs, interrupt, process::Liveness},
+    settings::team,
     store::{Area, Lock, is_locked},
 };
 
@@ -134,6 +135,12 @@ fn round(session: &Session) -> Result<()> {
         Ok(base) => base,
         Err(failure) => return fail(first, failure),
     };
+    if has_new_rules(&session.repo, route, base)? {
+        return fail(
+            first,
+            Failure::new(Cause::Untrusted, "trunk's .wtconfig has changed, and may ask for another check"),
+        );
+    }
     let batch = prepare(session, route, base, waiting)?;
 
     // The first `passed` entries are published. With the first `failed.0`, the check fails.
@@ -158,6 +165,16 @@ fn round(session: &Session) -> Result<()> {
         probe = failed.as_ref().map_or(passed, |(failed, _)| (passed + failed) / 2);
     }
     failed.map_or(Ok(()), |(culprit, failure)| fail(&batch[culprit - 1].0, failure))
+}
+
+/// Whether `base` has another `.wtconfig` than the route was made for. Behind its upstream, trunk follows that one's.
+fn has_new_rules(repo: &Repo, route: &Route, base: ObjectId) -> Result<bool> {
+    let is_new = |commit| team::is_new_in(repo, commit, route.team);
+    if !is_new(base) {
+        return Ok(false);
+    }
+    let mut upstreams = repo.remote_branches(&route.trunk)?.into_iter().map(|upstream| upstream.commit);
+    upstreams.try_fold(true, |all, tip| Ok(all && (is_new(tip) || !repo.contains(tip, base)?)))
 }
 
 /// The commit to build on: the remote's trunk if there is a remote, since that is the arbiter.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
-    base::{AbsPath, Blocker, Error, Hint, Kind, RelPath, Result, ShortId, text},
+    base::{AbsPath, Blocker, Digest, Error, Hint, Kind, RelPath, Result, ShortId, text},
     git::{Branch, Committer, ObjectId},
     journal::{Claim, Step},
     os::{fs, process::Process},
@@ -56,6 +56,8 @@ pub struct Route {
     pub remote: Option<String>,
     pub check: Vec<String>,
     pub time_limit: Duration,
+    /// The approved `.wtconfig` that these follow from.
+    pub team: Option<Digest>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -132,6 +134,8 @@ pub enum Cause {
     UnpushedCommits,
     TrunkBusy,
     Withdrawn,
+    /// Trunk has gained a `.wtconfig` that the entry does not follow.
+    Untrusted,
     /// git could not build it, or a hook refused.
     Rejected,
 }
@@ -289,6 +293,7 @@ impl Entry {
             Cause::PushRejected => ("push-rejected", retry),
             Cause::TrunkBusy => ("trunk-busy", retry),
             Cause::Withdrawn => ("withdrawn", retry),
+            Cause::Untrusted => ("untrusted", Hint::wt(&["trust"])),
             Cause::Rejected => ("rejected", retry),
         };
         let kind = if *cause == Cause::TrunkBusy { Kind::Busy } else { Kind::Refused };

@@ -99,7 +99,13 @@ fn route(session: &Session, request: &Request) -> Result<Route> {
         ));
     }
     let check = config.list("wt.check").iter().map(|command| String::from_utf8_lossy(command).into_owned()).collect();
-    Ok(Route { trunk: trunk.branch, remote, check, time_limit: settings::check_timeout(&session.repo)? })
+    Ok(Route {
+        trunk: trunk.branch,
+        remote,
+        check,
+        time_limit: settings::check_timeout(&session.repo)?,
+        team: settings::team::digest(&session.repo)?,
+    })
 }
 
 /// Repeating a land that has released its tasks gives its result again.

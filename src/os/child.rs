@@ -4,7 +4,7 @@ use std::{
     fs::File,
     io,
     os::unix::process::CommandExt,
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::{Child, Command, ExitStatus, Stdio},
     sync::{Mutex, PoisonError},
     time::{Duration, Instant},
@@ -12,7 +12,7 @@ use std::{
 
 use rustix::{
     event::{PollFd, PollFlags, poll},
-    io::{FdFlags, fcntl_setfd},
+    fs::{Mode, OFlags},
     process::{Pid, Signal, kill_process_group},
 };
 
@@ -25,8 +25,8 @@ const OPERATION_VARIABLE: &str = "GIT_WT_OPERATION";
 /// An operation, as its children concern it.
 pub struct Sponsor {
     pub operation: String,
-    /// A child holds a lock on this from its start until `on_spawn` has been told of it.
-    pub directory: PathBuf,
+    /// Where each child signs before its program starts, in case we die before `on_spawn` has been told of it.
+    pub register: PathBuf,
     pub on_spawn: Box<dyn Fn(u32) + Send>,
 }
 
@@ -60,20 +60,27 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
         operations.extend(sponsors.iter().map(|sponsor| sponsor.operation.clone()));
         command.env(OPERATION_VARIABLE, operations.join(" "));
     }
-    let locks = sponsors.iter().filter_map(|it| inheritable_lock(&it.directory).ok()).collect::<Vec<_>>();
+    // Like `on_spawn`, this only delays recovery.
+    sponsors
+        .iter()
+        .filter_map(|it| File::create(&it.register).ok())
+        .for_each(|register| sign_on_start(command, register));
     let child = command.spawn()?;
     fault::at("spawned");
     sponsors.iter().for_each(|sponsor| (sponsor.on_spawn)(child.id()));
-    // The child shares each lock with us, so this ends it there too. Like `on_spawn`, it only delays recovery.
-    locks.iter().for_each(|lock| drop(lock.unlock()));
     Ok(child)
 }
 
-fn inheritable_lock(directory: &Path) -> io::Result<File> {
-    let file = File::open(directory)?;
-    file.lock()?;
-    fcntl_setfd(&file, FdFlags::empty())?;
-    Ok(file)
+/// Has the child write its line of the process table. Until its program starts, it shares all our locks.
+#[allow(unsafe_code)]
+fn sign_on_start(command: &mut Command, register: File) {
+    let sign = move || -> io::Result<usize> {
+        let (table, mut line) = (rustix::fs::open(c"/proc/self/stat", OFlags::CLOEXEC, Mode::empty())?, [0; 1024]);
+        let length = rustix::io::read(table, &mut line)?;
+        Ok(rustix::io::write(&register, &line[..length])?)
+    };
+    // SAFETY: between fork and exec it only makes system calls, and allocates nothing.
+    unsafe { command.pre_exec(move || sign().map(drop).or(Ok(()))) };
 }
 
 /// Runs `command` with its output on our standard error, where it cannot be mistaken for a result.

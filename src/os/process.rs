@@ -47,9 +47,14 @@ pub struct Status {
 impl Status {
     #[cfg(target_os = "linux")]
     pub fn of(pid: u32) -> Option<Self> {
+        Self::parse(&std::fs::read(format!("/proc/{pid}/stat")).ok()?)
+    }
+
+    /// Reads what Linux has in `/proc/<pid>/stat`.
+    pub fn parse(line: &[u8]) -> Option<Self> {
         const KERNEL_THREAD: u64 = 0x0020_0000;
-        let line = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let (name, rest) = line.split_once_str("(")?.1.rsplit_once_str(") ")?;
+        let (pid, rest) = line.split_once_str(" (")?;
+        let (pid, (name, rest)) = (pid.to_str().ok()?.parse().ok()?, rest.rsplit_once_str(") ")?);
         let fields: Vec<&str> = rest.to_str().ok()?.split(' ').collect();
         let number = |at: usize| fields.get(at)?.parse::<u64>().ok();
         Some(Self {
@@ -234,5 +239,6 @@ fn pid_namespace() -> String {
 
 /// Lowers our priority, and our children's, for work that nobody is waiting for.
 pub fn yield_to_others() {
-    let _ = rustix::process::nice(10);
+    // On Linux each thread has its own.
+    rayon::broadcast(|_| rustix::process::setpriority_process(None, 10).ok());
 }

@@ -43,6 +43,10 @@ impl Time {
         self.0.saturating_add(tick) < moment.0
     }
 
+    pub fn plus(self, duration: std::time::Duration) -> Self {
+        Self(self.0.saturating_add(duration.as_nanos().try_into().unwrap_or(i64::MAX)))
+    }
+
     pub fn plus_seconds(self, seconds: i64) -> Self {
         Self::new(seconds, self.0)
     }
@@ -106,6 +110,12 @@ impl Stat {
 
     pub fn required(path: impl AsRef<Path>) -> Result<Self> {
         rustix::fs::lstat(path.as_ref()).map(Self::from).map_err(std::io::Error::from).cannot("examine", path)
+    }
+
+    /// When `path` was created, or where the file system does not say, last written.
+    pub fn birth(path: &Path) -> Result<Time> {
+        let metadata = path.symlink_metadata();
+        metadata.and_then(|it| it.created().or_else(|_| it.modified())).map(Time::from).cannot("examine", path)
     }
 
     pub fn of_open(file: impl std::os::fd::AsFd) -> std::io::Result<Self> {

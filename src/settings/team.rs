@@ -19,6 +19,7 @@ use crate::{
 
 const FILE: &str = ".wtconfig";
 const LARGEST: u64 = 1 << 20;
+const TOO_LARGE: &str = "bad-setting";
 
 /// A version of the file that has been approved, with what git read in it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -37,7 +38,13 @@ pub struct Trusted {
 
 /// Puts the team's settings beneath the personal ones if they are approved, and says whether all is in order.
 pub fn load(session: &Session) -> Result<bool> {
-    let Some((_, digest)) = on_trunk(&session.repo)? else { return Ok(true) };
+    let digest = match on_trunk(&session.repo) {
+        Ok(None) => return Ok(true),
+        Ok(Some((_, digest))) => digest,
+        Err(error) if error.code == TOO_LARGE => return Err(error),
+        // What cannot be read may be there, and cannot have been approved. `trust` says why.
+        Err(_) => return Ok(false),
+    };
     let approval = approved(&session.store)?.filter(|approval| approval.digest == digest);
     if let Some(approval) = &approval {
         session.repo.config()?.add_defaults(&approval.settings);
@@ -112,10 +119,33 @@ fn on_trunk(repo: &Repo) -> Result<Option<(ObjectId, Digest)>> {
     let Ok(Some((_, commit))) = repo.trunk().and_then(|trunk| trunk.map(|it| it.start(repo)).transpose()) else {
         return Ok(None);
     };
-    let entry = repo.tree_of(Some(commit)).and_then(|tree| repo.tree_entry(tree, &RelPath::new(FILE)));
-    let Ok(Some((mode::FILE | mode::EXECUTABLE, blob))) = entry else { return Ok(None) };
+    in_commit(repo, commit)
+}
+
+/// The digest of trunk's file, if it has one.
+pub fn digest(repo: &Repo) -> Result<Option<Digest>> {
+    Ok(on_trunk(repo)?.map(|(_, digest)| digest))
+}
+
+/// Whether `commit` has a file other than that with the digest `known`.
+pub fn is_new_in(repo: &Repo, commit: ObjectId, known: Option<Digest>) -> bool {
+    in_commit(repo, commit).map_or(true, |found| found.is_some_and(|(_, digest)| Some(digest) != known))
+}
+
+fn in_commit(repo: &Repo, commit: ObjectId) -> Result<Option<(ObjectId, Digest)>> {
+    let tree = repo.tree_of(Some(commit))?;
+    let entry = repo.tree_entry(tree, &RelPath::new(FILE)).or_else(|_| {
+        // A partial clone may lack the tree, and git fetches it.
+        repo.location.git().args(["cat-file", "-s", &tree.to_string()]).run()?;
+        repo.tree_entry(tree, &RelPath::new(FILE))
+    });
+    let blob = match entry? {
+        None => return Ok(None),
+        Some((mode::FILE | mode::EXECUTABLE, blob)) => blob,
+        Some(_) => return Err(Error::refused("bad-wtconfig", format!("trunk's {FILE} is not a regular file"))),
+    };
     if repo.blob_size(blob).is_ok_and(|size| size > LARGEST) {
-        return Err(Error::fatal("bad-setting", format!("trunk's {FILE} is larger than 1 MB")));
+        return Err(Error::fatal(TOO_LARGE, format!("trunk's {FILE} is larger than 1 MB")));
     }
     Ok(Some((blob, Digest::of(repo.blob(blob)?))))
 }

@@ -8,13 +8,18 @@ use std::path::Path;
 use super::{Area, Store};
 use crate::{
     base::Result,
-    os::{fs, remove, usage},
+    os::{
+        fs, remove,
+        usage::{self, Room},
+    },
 };
 
 /// A purge is due with this many directories, or with one that exceeds either limit.
 const BATCH: usize = 32;
 const MOST_BYTES: u64 = 4 << 20;
 const MOST_FILES: usize = 200;
+/// With less than this free, nothing waits for a batch.
+const AMPLE_ROOM: u64 = 1 << 30;
 
 impl Store {
     /// Moves `directory` here, and says whether it could. In a shared repository the next purge may be that of a user
@@ -28,7 +33,9 @@ impl Store {
     pub fn has_much_spent(&self, name: &str) -> Result<bool> {
         let area = self.area(Area::Spent);
         // At multiples, so that what cannot be deleted does not start a purge with each command.
-        Ok(fs::names(&area)?.len().is_multiple_of(BATCH) || usage::exceeds(&area.join(name), MOST_BYTES, MOST_FILES))
+        Ok(fs::names(&area)?.len().is_multiple_of(BATCH)
+            || usage::exceeds(&area.join(name), MOST_BYTES, MOST_FILES)
+            || Room::at(&area)?.bytes < AMPLE_ROOM)
     }
 
     /// Deletes all that it can, and fails if anything stays.

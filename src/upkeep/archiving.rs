@@ -17,7 +17,7 @@ use crate::{
     journal::{Claim, Operation, Outcome, Plan, Session, Step},
     os::{Stat, Time, fs},
     store::log::Receipt,
-    workdir::{Depth, Scan},
+    workdir::{Depth, Found, Scan},
 };
 
 /// The caller's tasks that are merged, if asked, and have been idle for so long, if asked.
@@ -25,10 +25,10 @@ pub fn choose(session: &Session, idle: Option<Duration>, merged: bool) -> Result
     let mut chosen = Vec::new();
     for worktree in Worktree::all(session)?.iter().filter(|it| it.require_present().is_ok()) {
         let Some(record) = &worktree.record else { continue };
-        let is_idle = |idle: Duration| last_activity(session, worktree).map(|last| last <= Time::ago(idle));
+
         if session.may_act_for(&record.owner)?
             && (!merged || inspect::is_merged(session, worktree)?)
-            && idle.map_or(Ok(true), is_idle)?
+            && idle.map_or(Ok(true), |idle| is_idle(session, worktree, Time::ago(idle)))?
         {
             chosen.push(worktree.name.clone());
         }
@@ -36,8 +36,8 @@ pub fn choose(session: &Session, idle: Option<Duration>, merged: bool) -> Result
     Ok(chosen)
 }
 
-/// The latest change to its record, its `HEAD`, or any file that differs from a checkout.
-fn last_activity(session: &Session, worktree: &Worktree) -> Result<Time> {
+/// Whether its record, its `HEAD` and all files that differ from a checkout have been left alone `since` then.
+fn is_idle(session: &Session, worktree: &Worktree, since: Time) -> Result<bool> {
     let repo = worktree.open(&session.repo)?;
     let (scan, git_dir) = (Scan::take(&repo, Depth::Status)?, &repo.location.git_dir);
     let own = ["HEAD", "logs/HEAD", "reftable"]
@@ -45,15 +45,18 @@ fn last_activity(session: &Session, worktree: &Worktree) -> Result<Time> {
         .into_iter()
         .chain(worktree.record.iter().map(|it| session.store.record_path(it.id)));
     let mut stats: Vec<Stat> = own.filter_map(|path| Stat::of(path).transpose()).collect::<Result<_>>()?;
-    stats.extend(scan.tracked.iter().filter_map(|it| it.stat));
-    stats.extend(scan.staged.iter().filter_map(|it| Stat::of(scan.root.join(&it.path)).ok()?));
-    stats.extend(
-        [&scan.untracked.files, &scan.untracked.ignored, &scan.untracked.repositories]
-            .into_iter()
-            .flatten()
-            .map(|it| it.stat),
-    );
-    Ok(stats.iter().map(|stat| stat.modified).max().unwrap_or_default())
+    // A deletion shows in the nearest directory that is left.
+    for path in scan.tracked.iter().map(|it| &it.path).chain(scan.staged.iter().map(|it| &it.path)) {
+        stats.extend(scan.root.join(path).ancestors().find_map(|it| Stat::of(it).transpose()).transpose()?);
+    }
+    stats.extend(scan.untracked.files.iter().map(|it| it.stat));
+    let is_old = |stat: &Stat| stat.modified <= since;
+    let submodules = scan.submodules.iter().map(|it| &it.directory);
+    let mut wholes = scan.untracked.ignored.iter().chain(&scan.untracked.repositories).chain(submodules);
+    // What cannot be listed may be in use.
+    let is_all_old =
+        |whole: &Found| Found::all_at(&scan.root, &whole.path).is_ok_and(|all| all.iter().all(|it| is_old(&it.stat)));
+    Ok(stats.iter().all(is_old) && wholes.all(is_all_old))
 }
 
 /// Oldest first, without those that have just been deleted.

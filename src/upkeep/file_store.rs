@@ -3,7 +3,7 @@
 use std::{collections::HashSet, path::PathBuf};
 
 use crate::{
-    archive::{Entry, catalog},
+    archive::{Entry, Leftover, catalog},
     base::{Context, Digest, Error, Result},
     checkpoint::Timeline,
     journal::{Effect, Session, Step, recover},
@@ -65,7 +65,8 @@ pub fn finish_deletions(session: &Session) {
 }
 
 fn held(store: &Store) -> Result<Vec<Digest>> {
-    let mut held = Vec::new();
+    // A spare is still compared with its entry after that has been brought back.
+    let (mut held, leftovers) = (Vec::new(), Leftover::all(store)?);
     for id in catalog::ids(store)? {
         let entry = Entry::read(store, &id)?;
         if entry.is_none() && fs::exists(Entry::directory(store, &id)?.join(Entry::ADMIN))? {
@@ -74,7 +75,7 @@ fn held(store: &Store) -> Result<Vec<Digest>> {
         held.extend(
             entry
                 .iter()
-                .filter(|it| it.restored_by.is_none())
+                .filter(|it| it.restored_by.is_none() || leftovers.iter().any(|leftover| leftover.entry == id))
                 .flat_map(|it| &it.snapshot)
                 .flat_map(|it| it.stored_files()),
         );

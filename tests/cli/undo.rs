@@ -203,7 +203,7 @@ cases!(a_taken_branch_is_left_alone_and_head_can_be_detached {
 fn a_lock_that_moved_with_the_admin_directory_does_not_come_back() {
     let repo = Sandbox::new();
     let task = repo.acquire("task");
-    let lock = "touch .git/worktrees/task/HEAD.lock";
+    let lock = "touch .git/worktrees/task/HEAD.lock .git/worktrees/task/AUTO_MERGE.lock";
 
     repo.wt("release task").once_planned(lock).exits(exit::BUSY);
     repo.assert_git_is_content();
@@ -223,4 +223,63 @@ fn another_programs_file_in_the_admin_directory_is_no_lock() {
     repo.sh("git wt release task; git wt undo");
 
     assert_eq!(repo.read(".git/worktrees/task/tools.lock"), "pinned");
+}
+
+#[test]
+fn a_file_that_is_created_again_where_one_was_moved_away_replaces_nothing() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.sh("mkdir scratch; echo years >scratch/db; git wt release; mkdir scratch; echo empty >scratch/db");
+
+    repo.wt("undo").ok().says("scratch/db.late");
+
+    assert_eq!([task.read("scratch/db"), task.read("scratch/db.late")], ["years", "empty"]);
+}
+
+#[test]
+fn hard_links_may_come_and_go_while_it_is_archived() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.sh("mkdir scratch; echo one >scratch/one; echo two >scratch/two; ln scratch/one $SANDBOX/goes");
+    repo.sh("git wt release task; git wt recover; rm ../goes; ln .git/git-wt/archive/*/moved/0/two ../comes");
+
+    repo.wt("undo").ok();
+
+    assert_eq!(task.sh("cat scratch/*"), "one\ntwo");
+}
+
+#[test]
+fn it_does_not_reach_past_a_clean_that_saved_nothing() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    repo.sh("git wt release task; mkdir node_modules; touch node_modules/a.js; git wt clean");
+
+    let refusal = repo.wt("undo").exits(exit::REFUSED);
+
+    assert!(!task.exists());
+    repo.sh(&refusal.says("nothing saved").hint("undo"));
+    assert!(task.exists());
+}
+
+#[test]
+fn a_clean_comes_back_into_a_directory_that_has_gone() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.plant("built");
+    task.sh("mkdir scratch; mv target scratch; git init -q scratch/target/fork; echo mine >scratch/notes
+        git wt clean --precious; git wt recover; rm -rf scratch");
+
+    task.wt("undo").ok();
+
+    assert!(task.has("scratch/target/fork/.git") && task.read("scratch/notes") == "mine");
+}
+
+#[test]
+fn a_spare_does_not_make_what_was_brought_back_look_new() {
+    let repo = Sandbox::new();
+    repo.acquire("task").sh("echo secret >.env");
+
+    repo.sh("git wt release task; git wt undo; git wt gc; git wt acquire next");
+
+    assert_eq!(repo.wt("archive list").result()["entries"], serde_json::json!([]));
 }

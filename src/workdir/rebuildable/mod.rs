@@ -1,14 +1,9 @@
 //! Which ignored content a tool can make again. Only evidence counts: all the rest is precious.
 
 mod tools;
+mod venv;
 
-use std::{
-    cell::RefCell,
-    collections::{HashMap, HashSet},
-    path::Path,
-};
-
-use bstr::ByteSlice;
+use std::path::Path;
 
 use super::{
     Found,
@@ -48,7 +43,7 @@ impl Classes {
             root,
             disposable: Patterns::parse(&disposable.join(&b'\n'), case_of(location)?)?,
             caches: Patterns::parse(&caches.join(&b'\n'), case_of(location)?)?,
-            scripts: RefCell::default(),
+            environments: venv::Environments { root, installed: Default::default() },
         };
         let mut classes = Self::default();
         ignored.iter().try_for_each(|found| classifier.sort(found, 0, &mut classes))?;
@@ -66,8 +61,7 @@ struct Classifier<'a> {
     root: &'a Path,
     disposable: Patterns,
     caches: Patterns,
-    /// The installed scripts of each virtual environment met so far.
-    scripts: RefCell<HashMap<RelPath, HashSet<Vec<u8>>>>,
+    environments: venv::Environments<'a>,
 }
 
 impl Classifier<'_> {
@@ -78,7 +72,11 @@ impl Classifier<'_> {
         }
         let mut inside = Classes::default();
         let children =
-            if found.stat.is_directory() && depth < MOST_DEPTH { self.children(&found.path)? } else { Vec::new() };
+            if found.stat.is_directory() && (depth < MOST_DEPTH || found.path.name() == venv::PACKAGES.as_bytes()) {
+                self.children(&found.path)?
+            } else {
+                Vec::new()
+            };
         if !is_repository(children.iter().map(|child| child.path.name())) {
             children.iter().try_for_each(|child| self.sort(child, depth + 1, &mut inside))?;
         }
@@ -103,7 +101,7 @@ impl Classifier<'_> {
         const MOST_CHILDREN: usize = 500;
         let path = self.root.join(directory);
         let Ok(listing) = Dir::open(&path).and_then(|open| open.kinds()) else { return Ok(Vec::new()) };
-        if listing.len() > MOST_CHILDREN && directory.name() != b"__pycache__" {
+        if listing.len() > MOST_CHILDREN && ![b"__pycache__", venv::PACKAGES.as_bytes()].contains(&directory.name()) {
             return Ok(Vec::new());
         }
         let child = |(name, _): (Vec<u8>, _)| {
@@ -129,64 +127,8 @@ impl Classifier<'_> {
         } else if is_directory && has_cache_tag(&path) && !fs::exists(path.join("pyvenv.cfg"))? {
             Some("CACHEDIR.TAG")
         } else {
-            self.is_made_by_venv(found)?.then_some("part of a Python virtual environment")
+            self.environments.has_made(found)?.then_some("part of a Python virtual environment")
         })
-    }
-
-    /// A virtual environment can be made on top of sources, so only its own parts count.
-    fn is_made_by_venv(&self, found: &Found) -> Result<bool> {
-        let (name, parent) = (found.path.name(), found.path.parent());
-        let is_venv = |directory: &RelPath| fs::is_file(self.root.join(directory).join("pyvenv.cfg")).unwrap_or(false);
-        let is_versioned = |prefix: &str| {
-            name.strip_prefix(prefix.as_bytes())
-                .is_some_and(|rest| rest.iter().all(|byte| b"0123456789.t".contains(byte)))
-        };
-        let own_files = ["pyvenv.cfg", "lib64", "include", "CACHEDIR.TAG", ".gitignore", ".lock"];
-        if own_files.iter().any(|file| file.as_bytes() == name) && is_venv(&parent) {
-            let path = self.root.join(&found.path);
-            return Ok(match name {
-                _ if found.stat.is_directory() => fs::names(&path)?.is_empty(),
-                b".gitignore" => {
-                    fs::read(path)?.unwrap_or_default().lines().all(|it| it == b"*" || it.starts_with(b"#"))
-                }
-                _ => true,
-            });
-        }
-        let venv = parent.parent();
-        Ok(match parent.name() {
-            b"lib" | b"lib64" if (is_versioned("python") || is_versioned("pypy")) && is_venv(&venv) => {
-                name.contains(&b'.')
-                    && found.stat.is_directory()
-                    && fs::names(&self.root.join(&found.path))? == ["site-packages"]
-            }
-            // Packages install their headers in include/site/python<version>.
-            b"include" if name == b"site" && is_venv(&venv) => {
-                found.stat.is_directory()
-                    && fs::names(&self.root.join(&found.path))?
-                        .iter()
-                        .all(|it| it.as_encoded_bytes().starts_with(b"python3."))
-            }
-            b"include" if is_versioned("python") && is_venv(&venv) => {
-                found.stat.is_directory() && fs::names(&self.root.join(&found.path))?.is_empty()
-            }
-            b"bin" if is_venv(&venv) => {
-                let activators = ["", ".bat", ".csh", ".fish", ".nu", ".ps1", "_this.py"];
-                let rest = name.to_ascii_lowercase().strip_prefix(b"activate").map(<[u8]>::to_vec);
-                is_versioned("python")
-                    || rest.is_some_and(|rest| activators.iter().any(|suffix| suffix.as_bytes() == rest))
-                    || [&b"deactivate.bat"[..], b"pydoc.bat", "𝜋thon".as_bytes()].contains(&name)
-                    || self.is_installed_script(venv, name)?
-            }
-            _ => false,
-        })
-    }
-
-    fn is_installed_script(&self, venv: RelPath, name: &[u8]) -> Result<bool> {
-        let mut scripts = self.scripts.borrow_mut();
-        if !scripts.contains_key(&venv) {
-            scripts.insert(venv.clone(), installed_scripts(&self.root.join(&venv))?);
-        }
-        Ok(scripts[&venv].contains(name))
     }
 }
 
@@ -195,18 +137,4 @@ fn has_cache_tag(directory: &Path) -> bool {
         .ok()
         .flatten()
         .is_some_and(|tag| tag.starts_with(CACHEDIR_SIGNATURE))
-}
-
-/// The files in `bin` that the packages installed in `venv` list as theirs.
-fn installed_scripts(venv: &Path) -> Result<HashSet<Vec<u8>>> {
-    let mut scripts = HashSet::new();
-    for version in fs::names(&venv.join("lib"))? {
-        let packages = venv.join("lib").join(version).join("site-packages");
-        for package in fs::names(&packages)?.iter().filter(|name| name.as_encoded_bytes().ends_with(b".dist-info")) {
-            let record = fs::read(packages.join(package).join("RECORD"))?.unwrap_or_default();
-            let listed = record.lines().filter_map(|line| line.strip_prefix(b"../../../bin/")?.split_str(",").next());
-            scripts.extend(listed.map(<[u8]>::to_vec));
-        }
-    }
-    Ok(scripts)
 }

@@ -5,7 +5,10 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use crate::os::fs;
+use crate::{
+    base::Result,
+    os::{Stat, fs},
+};
 
 struct Output {
     /// Its name, or after a `*` the end of its name.
@@ -59,11 +62,21 @@ pub fn evidence(path: &Path) -> Option<&'static str> {
             && output.beside.iter().any(uses_tool)
     };
     // With its sources in it, a CMake directory was built in place.
-    let is_cmake_build =
-        || ["CMakeCache.txt", "CMakeFiles"].iter().all(has) && !fs::exists(path.join("CMakeLists.txt")).unwrap_or(true);
+    let is_cmake_build = || {
+        ["CMakeCache.txt", "CMakeFiles"].iter().all(has)
+            && !fs::exists(path.join("CMakeLists.txt")).unwrap_or(true)
+            && !was_in_use_before(path, "CMakeFiles").unwrap_or(true)
+    };
     OUTPUTS
         .iter()
         .find(matches)
         .map(|output| output.evidence)
         .or_else(|| is_cmake_build().then_some("a CMake build directory"))
+}
+
+/// Whether something was in `directory` before the tool made its `first` file there. Editors prepare `.cmake`.
+fn was_in_use_before(directory: &Path, first: &str) -> Result<bool> {
+    let start = Stat::birth(&directory.join(first))?.plus_seconds(-1);
+    let mut names = fs::names(directory)?.into_iter().filter(|name| name != ".cmake");
+    names.try_fold(false, |any, name| Ok(any || Stat::birth(&directory.join(name))? < start))
 }

@@ -70,3 +70,13 @@ fn a_personal_setting_overrides_it_and_only_wt_keys_count() {
     let task = repo.task("task");
     assert!(task["port"] == 4000 && task["owner"] == "Tess Ter", "{task}");
 }
+
+#[test]
+fn a_link_in_its_place_is_not_taken_for_none() {
+    let repo = Sandbox::new();
+    repo.sh("ln -s README.md .wtconfig; git add .wtconfig; git commit -m link");
+    repo.acquire("task").commit("work");
+
+    repo.wt("land task").exits(crate::support::exit::REFUSED).says("not trusted");
+    repo.wt("trust").exits(crate::support::exit::REFUSED).says("not a regular file");
+}

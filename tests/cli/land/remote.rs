@@ -116,3 +116,28 @@ fn a_trunk_with_an_upstream_needs_the_setting_or_local() {
     task.wt("land --local").config("wt.remote", "origin").ok();
     assert_eq!([landed(&repo), landed(&repo.beside("origin"))], ["task", ""]);
 }
+
+#[test]
+fn a_wtconfig_that_only_the_remote_has_yet_is_not_passed_over() {
+    let (repo, task, origin) = remote_scene();
+    repo.sh(r"cd ../other; printf '[wt]\ncheck = false\n' >.wtconfig; git add .; git commit -m check; git push");
+    let tip = origin.commit_of("main");
+
+    assert_eq!(task.wt("land").json(exit::REFUSED)["error"]["code"], "untrusted");
+    repo.wt("trust").ok();
+    assert_eq!(task.wt("land").json(exit::REFUSED)["error"]["code"], "check-failed");
+
+    assert_eq!(origin.commit_of("main"), tip);
+}
+
+#[test]
+fn a_local_land_behind_the_upstream_follows_the_upstreams_wtconfig() {
+    let (repo, task, _) = remote_scene();
+    repo.commit_wtconfig("check = false");
+    repo.sh(
+        r"git push; cd ../other; git pull; printf '[wt]\ncheck = true\n' >.wtconfig; git commit -am check; git push",
+    );
+    repo.sh("git fetch; git wt trust");
+
+    task.wt("land --local").ok().says("the check passed");
+}

@@ -55,6 +55,12 @@ cases!(is_precious {
     node_modules_without_a_package_json("docs/node_modules/patch.js", "");
     a_source_among_bytecode("src/__pycache__/notes.py", "");
     a_source_beside_what_a_venv_creates(".venv/app.py", "");
+    a_module_that_no_installer_put_in_a_venv(".venv/lib/python3.11/site-packages/mine.py", "");
+    an_edited_activator(".venv/bin/activate", "sleep 0.1; echo mine >.venv/bin/activate");
+    data_in_a_directory_that_cmake_came_to_later(
+        "scratch/results.csv",
+        "sleep 1.1; mkdir scratch/CMakeFiles; touch scratch/CMakeCache.txt"
+    );
     a_tracked_file_in_build_output("target/kept.txt", "git add -f target/kept.txt; git commit -m kept");
     a_repository_in_build_output("target/debug/dependency/patch.c", "git init target/debug/dependency");
     a_repository_in_node_modules("node_modules/fork/index.js", "git init node_modules/fork");

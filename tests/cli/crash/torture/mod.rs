@@ -60,10 +60,7 @@ fn crash_just(side: Side, operation: &'static Operation) -> Option<Point> {
     let mut points = points::of(&Trial::new(operation), operation.command);
     points.retain(|point| point.git.is_none());
     let is_milestone = |point: &Point| ["rename", "fdatasync", "mkdir"].iter().any(|call| point.call.starts_with(call));
-    // A drain only deletes.
-    if points.iter().any(is_milestone) {
-        points.retain(is_milestone);
-    }
+    points.retain(is_milestone);
     let first_after = points.partition_point(|point| {
         let trial = Trial::new(operation);
         killed(&trial, operation.command, point);
@@ -234,7 +231,7 @@ torture! {
     reserve: RESERVE,
     acquire_pull: ACQUIRE_PULL,
     run: RUN,
-    drain_pool: DRAIN_POOL,
+
     drop_from_queue: DROP_FROM_QUEUE,
     undo_restore: UNDO_RESTORE,
     undo_clean: UNDO_CLEAN,
@@ -242,4 +239,11 @@ torture! {
     extract: EXTRACT,
     install_hooks: INSTALL_HOOKS,
     uninstall_hooks: UNINSTALL_HOOKS,
+}
+
+/// A drain only deletes. It has no journal, and so no recovery to kill.
+mod drain_pool {
+    use super::*;
+
+    torture!(@ DRAIN_POOL; kill Fault::Kill, full_disk Fault::FullOnce, broken_disk Fault::BrokenFromThenOn);
 }

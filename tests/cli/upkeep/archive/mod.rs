@@ -102,3 +102,17 @@ fn commits_are_unique_from_the_moment_that_nothing_else_holds_them() {
 
     assert_ne!(column(&repo.entries(), "/unique"), json!([[]]));
 }
+
+#[test]
+fn work_deep_in_an_ignored_directory_or_a_deletion_is_not_idleness() {
+    let repo = Sandbox::new();
+    let [writing, deleting, idle] = ["writing", "deleting", "idle"].map(|name| repo.acquire(name));
+    writing.sh("mkdir -p scratch/data; touch scratch/data/db");
+    repo.sh("find ../repo.wt .git/worktrees .git/git-wt/records -exec touch -h -d '2 days ago' {} +");
+    writing.sh("echo row >>scratch/data/db");
+    deleting.sh("rm src/main.c");
+
+    repo.wt("archive create --idle 1d").ok();
+
+    assert_eq!([writing.exists(), deleting.exists(), idle.exists()], [true, true, false]);
+}

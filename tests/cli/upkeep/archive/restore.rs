@@ -109,3 +109,18 @@ fn a_single_file_is_not_written_through_a_link() {
 
     assert!(!repo.beside("home").has("db"));
 }
+
+#[test]
+fn a_name_passes_over_an_empty_clean_and_stops_at_a_later_entry_that_is_damaged() {
+    let repo = Sandbox::new();
+    repo.acquire("task").sh("echo first >.env; git wt release");
+    let task = repo.acquire("task");
+    task.sh("mkdir node_modules; touch node_modules/a.js; git wt clean; git wt recover");
+
+    repo.wt("archive restore task -- .env").ok();
+    assert_eq!(task.read(".env"), "first");
+
+    let later = repo.wt("release task").result()["released"][0]["entry"].as_str().unwrap().to_owned();
+    repo.sh(&format!("echo garbage >.git/git-wt/archive/{later}/entry"));
+    repo.wt("archive delete --yes task").exits(exit::REFUSED).says("give an id");
+}

@@ -1,0 +1,57 @@
+//! Laying an archive entry's plain files over a directory that is being built out of sight.
+
+use std::path::Path;
+
+use crate::{
+    archive::Moved,
+    base::{Context, RelPath, Reporter, Result},
+    os::{FileKind, Stat, copy, fs, remove},
+};
+
+/// What was written after a release wins, as it would have without one. But whoever wrote where something had been
+/// moved away found that place empty, so there both stay.
+pub struct Overlay<'a> {
+    pub root: &'a Path,
+    pub moved: &'a [Moved],
+    pub reporter: &'a dyn Reporter,
+}
+
+impl Overlay<'_> {
+    /// Copies `newer` to `path`.
+    pub fn lay(&self, newer: &Path, path: &RelPath) -> Result<()> {
+        let target = path.below(self.root);
+        let Some(old) = Stat::of(&target)? else { return copy::verified_tree(newer, &target) };
+        if old.is_directory() && Stat::required(newer)?.is_directory() {
+            return fs::names(newer)?.iter().try_for_each(|name| {
+                // A repository that someone made in the released directory cannot have the place of our link.
+                let is_barred = name == ".git" && !fs::is_directory(target.join(name))?;
+                self.lay(&newer.join(name), &path.join(if is_barred { b".git.late" } else { name.as_encoded_bytes() }))
+            });
+        }
+        let was_moved = self.moved.iter().any(|moved| moved.path.contains(path) || path.contains(&moved.path));
+        if !was_moved {
+            return remove::tree(&target).and_then(|()| copy::verified_tree(newer, &target));
+        }
+        if is_same(newer, &target)? {
+            return Ok(());
+        }
+        let mut beside = path.clone();
+        while fs::exists(beside.below(self.root))? {
+            beside = RelPath::new([beside.as_bytes(), b".late"].concat());
+        }
+        self.reporter
+            .warn(&format!("'{path}' was created again after it had been saved; that one is '{beside}'"), None);
+        self.lay(newer, &beside)
+    }
+}
+
+/// Whether two files or symlinks have the same content. Any two directories count as the same.
+pub fn is_same(one: &Path, other: &Path) -> Result<bool> {
+    Ok(match (Stat::required(one)?.kind, Stat::required(other)?.kind) {
+        (FileKind::Symlink, FileKind::Symlink) => {
+            one.read_link().cannot("read", one)? == other.read_link().cannot("read", other)?
+        }
+        (FileKind::File, FileKind::File) => copy::digest(one)? == copy::digest(other)?,
+        kinds => kinds == (FileKind::Directory, FileKind::Directory),
+    })
+}
