@@ -156,7 +156,9 @@ impl From<git2::Error> for Error {
             return Self::busy("changed", error.message());
         }
         let kind = if error.code() == git2::ErrorCode::Locked { Kind::Busy } else { Kind::Fatal };
-        Self::new(kind, "git", error.message().trim_end_matches([':', ' ']))
+        // Such a failure, as of a sync, does not show that nothing has happened.
+        let is_io = (error.class(), error.code()) == (git2::ErrorClass::Os, git2::ErrorCode::GenericError);
+        Self::new(kind, if is_io { "io" } else { "git" }, error.message().trim_end_matches([':', ' ']))
     }
 }
 

@@ -29,7 +29,7 @@ pub fn wait_for_each<T: Sync>(items: &[T], act: impl Fn(&T) -> Result<()> + Sync
     static WAITERS: LazyLock<Option<ThreadPool>> =
         LazyLock::new(|| ThreadPoolBuilder::new().num_threads(THREADS).build().ok());
     let act_on_all = || items.par_iter().with_max_len(1).try_for_each(&act);
-    let is_worth_more = items.len() >= FEWEST && rayon::current_num_threads() < THREADS;
+    let is_worth_more = items.len() >= FEWEST && (2..THREADS).contains(&rayon::current_num_threads());
     match is_worth_more.then(|| WAITERS.as_ref()).flatten() {
         Some(pool) => pool.install(act_on_all),
         None => act_on_all(),

@@ -12,7 +12,7 @@ use super::operations::*;
 use super::trial::{Side, Trial};
 use crate::support::{Output, eventually, exit, extent};
 use disk::Disk;
-use points::Point;
+use points::{Point, STRACE};
 
 const KILL: &str = "signal=KILL";
 
@@ -39,7 +39,7 @@ fn with_child(trial: &Trial, command: &str, wrapper: &str) -> String {
 
 /// The script that runs `git wt <command>`, with `action` at the point. A child git that is killed takes us with it.
 fn striking(trial: &Trial, command: &str, point: &Point, action: &str, later: &str) -> String {
-    let strace = format!("strace -qq {}", point.injecting(action, later));
+    let strace = format!("{STRACE} {}", point.injecting(action, later));
     match &point.git {
         // Children are struck too, but for the failure that `Sweep::points` spares them.
         None if point.call == "unlink" && action != KILL => format!("{strace} -f -b execve git-wt {command}"),

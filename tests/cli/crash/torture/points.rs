@@ -7,6 +7,9 @@ use crate::crash::trial::Trial;
 const CALLS: &str = "execve,openat,write,pwrite64,copy_file_range,ftruncate,fsync,fdatasync,syncfs,?rename,renameat,\
     renameat2,?mkdir,mkdirat,?unlink,unlinkat,?rmdir,?link,linkat,?symlink,symlinkat,?chmod,fchmod,fchmodat,utimensat";
 
+/// strace counts in each thread, so with several the nth call of one would hide that of another.
+pub const STRACE: &str = "strace -qq -E RAYON_NUM_THREADS=1";
+
 /// The nth call of that name, which strace counts in each thread and process by itself.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Point {
@@ -26,7 +29,7 @@ impl Point {
 
 /// Runs `git wt <command>`, and returns its points in the order in which they first come.
 pub fn of(trial: &Trial, command: &str) -> Vec<Point> {
-    trial.repo.sh(&format!("strace -f -qq -s 80 -o ~/trace -e 'trace={CALLS}' git-wt {command}"));
+    trial.repo.sh(&format!("{STRACE} -f -s 80 -o ~/trace -e 'trace={CALLS}' git-wt {command}"));
     let (trace, mut counts, mut programs, mut points) =
         (trial.repo.sh("cat ~/trace"), HashMap::new(), HashMap::new(), Vec::new());
     for (thread, rest) in trace.lines().filter_map(|line| line.split_once(' ')) {
