@@ -127,13 +127,19 @@ pub fn drain(session: &Session) -> Result<Outcome<Pool>> {
     if let Some(preview) = Preview::check(session, actions, || Ok(String::new()))? {
         return Ok(Outcome::Planned(preview));
     }
-    for problem in
-        purge::all(&session.repo, &session.store, purge::Keep { slots: false, ..purge::Keep::pool(0) }, true)?
-    {
-        session.reporter.warn(&format!("left for a later purge: {problem}"), None);
+    let problems =
+        purge::all(&session.repo, &session.store, purge::Keep { slots: false, ..purge::Keep::pool(0) }, true)?;
+    let (failures, obstacles): (Vec<_>, Vec<_>) = problems.into_iter().partition(|problem| problem.code == "io");
+    for obstacle in obstacles {
+        session.reporter.warn(&format!("left for a later purge: {obstacle}"), None);
     }
     if idle()?.len() != before.len() {
         session.note_effect(Effect::Changed);
+    }
+    if !failures.is_empty() {
+        return Err(
+            Error::fatal("io", "cannot drain the pool").blockers(failures.into_iter().map(Into::into).collect())
+        );
     }
     list(session).map(Outcome::Done)
 }

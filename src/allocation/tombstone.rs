@@ -41,8 +41,9 @@ impl Tombstone {
             .collect())
     }
 
-    pub fn find(store: &Store, selector: &str) -> Option<Self> {
+    pub fn find(store: &Store, selector: &str) -> Result<Option<Self>> {
         let as_path = fs::real_path(Path::new(selector)).ok().map(|path| path.to_string_lossy().into_owned());
-        [selector].into_iter().chain(as_path.as_deref()).find_map(|key| document::read(&Self::path(store, key)).ok()?)
+        let mut keys = [selector].into_iter().chain(as_path.as_deref());
+        keys.find_map(|key| document::read_if_sound(&Self::path(store, key)).transpose()).transpose()
     }
 }

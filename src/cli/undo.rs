@@ -29,7 +29,7 @@ pub struct Args {
     /// The id of the operation, or its first digits
     ///
     /// By default it is the latest that can be undone: inside a linked worktree that worktree's, and elsewhere the
-    /// caller's.
+    /// caller's. It never reaches past a clean that saved nothing.
     #[arg(value_name = "operation")]
     operation: Option<String>,
     #[command(flatten)]

@@ -189,7 +189,8 @@ impl Entry {
     /// Oldest first. A damaged one holds up no other.
     pub fn all(store: &Store, area: Area) -> Result<Vec<Self>> {
         let ids = fs::parsed_names(&store.area(area))?.into_iter();
-        let mut all: Vec<Self> = ids.filter_map(|id| document::read(&Self::path(store, area, &id)).ok()?).collect();
+        let sound = ids.filter_map(|id| document::read_if_sound(&Self::path(store, area, &id)).transpose());
+        let mut all = sound.collect::<Result<Vec<Self>>>()?;
         all.sort_by_key(|entry| entry.queued);
         Ok(all)
     }

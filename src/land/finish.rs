@@ -53,7 +53,7 @@ pub fn finish(caller: &Session, id: &ShortId) -> Result<Entry> {
         let (has_landed, keep) = (entry.absorbed().is_some(), entry.keep);
         for source in entry.sources.iter_mut().filter(|_| has_landed) {
             source.kept_because = if keep { Some("--keep".to_owned()) } else { release_source(session, source)? };
-            let tombstone = Tombstone::find(&session.store, &source.name).filter(|_| source.kept_because.is_none());
+            let tombstone = Tombstone::find(&session.store, &source.name)?.filter(|_| source.kept_because.is_none());
             entry.released.extend(tombstone.map(|tombstone| tombstone.entry));
         }
         let claims: Vec<Claim> = entry.names().map(Claim::Name).chain([entry.claim()]).collect();

@@ -111,7 +111,7 @@ fn route(session: &Session, request: &Request) -> Result<Route> {
 /// Repeating a land that has released its tasks gives its result again.
 fn earlier_landing(session: &Session, request: &Request) -> Result<Option<ShortId>> {
     let Some(first) = request.selectors.first() else { return Ok(None) };
-    if Tombstone::find(&session.store, first).is_none() || Worktree::find(session, first)?.is_some() {
+    if Tombstone::find(&session.store, first)?.is_none() || Worktree::find(session, first)?.is_some() {
         return Ok(None);
     }
     let entry = Entry::select(&session.store, first).ok();

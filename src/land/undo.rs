@@ -31,10 +31,10 @@ pub fn undo(session: &Session, id: &ShortId, options: &revive::Options) -> Resul
             return Err(refuse(&format!("'{}' has it already", upstream.name)));
         }
     }
-    let mut entries: Vec<ShortId> = taken_off.iter().flat_map(|it| it.released.clone()).collect();
-    entries.retain(|id| {
-        archive::Entry::read(&session.store, id).is_ok_and(|it| it.is_some_and(|it| it.restored_by.is_none()))
-    });
+    let mut entries = Vec::new();
+    for id in taken_off.iter().flat_map(|it| &it.released) {
+        entries.extend(archive::Entry::read(&session.store, id)?.filter(|it| it.restored_by.is_none()).map(|it| it.id));
+    }
     Revivals::decide(session, &entries, options, &mut Claims::default())?;
     let actions = [format!("move '{trunk}' back to {}", reached.short())]
         .into_iter()

@@ -66,6 +66,11 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     fs::read_no_follow(path)?.map(|bytes| decode(path, &bytes)).transpose()
 }
 
+/// For one of many, which must not hold up the others if it is damaged. A failure to read it is still an error.
+pub fn read_if_sound<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    Ok(fs::read_no_follow(path)?.and_then(|bytes| decode(path, &bytes).ok()))
+}
+
 /// Writes a document where nobody can see it yet. The caller syncs it.
 pub fn write_new(path: &Path, value: &impl Serialize) -> Result<()> {
     fs::write(path, encode(value)?)

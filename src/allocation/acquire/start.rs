@@ -87,7 +87,7 @@ impl Start {
                 let message = format!("branch '{branch}' is checked out at '{}'", user.path.display());
                 return Err(Error::refused("branch-in-use", message).hint(detach));
             }
-            let left = Tombstone::find(&session.store, name.as_str()).and_then(|tombstone| tombstone.branch);
+            let left = Tombstone::find(&session.store, name.as_str())?.and_then(|tombstone| tombstone.branch);
             let created_at = left.filter(|left| left.name == branch && left.tip == tip).map(|left| left.created_at);
             let base = Base { name: branch.to_string(), commit: tip };
             return Ok(Self { branch: Some(branch), created_at, ..Self::detached(base) });

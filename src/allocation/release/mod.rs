@@ -112,7 +112,7 @@ fn select(session: &Session, selectors: &[Option<&str>], claims: &mut Claims) ->
             None => Worktree::current(session)?,
             Some((_, Some(worktree))) => worktree,
             Some((selector, None)) => {
-                Tombstone::find(&session.store, selector).ok_or_else(|| Worktree::unknown(session, selector))?;
+                Tombstone::find(&session.store, selector)?.ok_or_else(|| Worktree::unknown(session, selector))?;
                 already_released.push(selector.to_owned());
                 continue;
             }

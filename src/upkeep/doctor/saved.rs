@@ -19,7 +19,10 @@ pub fn archive(session: &Session, deep: bool) -> Result<Vec<Finding>> {
     for listed in archiving::describe(session, &catalog::ids(&session.store)?, deep)? {
         let id = listed.id.as_str();
         match listed.damaged {
-            Some(_) if Entry::is_unfinished(&session.store, &listed.id)? => {}
+            // Its parts may still be on their way, but its description came whole.
+            Some(_)
+                if Entry::read(&session.store, &listed.id).is_ok()
+                    && Entry::is_unfinished(&session.store, &listed.id)? => {}
             Some(damage) => findings.push(Finding::fail(
                 "damaged-state",
                 format!("archive entry {id}: {damage}"),

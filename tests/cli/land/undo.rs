@@ -71,3 +71,14 @@ fn a_remote_land_stays_published() {
 
     assert_eq!([landed(&repo), landed(&origin)], ["task", "task"]);
 }
+
+#[test]
+fn a_task_whose_entry_cannot_be_read_stops_it() {
+    let (repo, _) = super::scene("plain");
+    repo.sh("git wt land task; git wt recover; echo garbage | tee .git/git-wt/archive/*/entry");
+    let landed = repo.head();
+
+    repo.wt("undo").exits(crate::support::exit::FATAL).says("damaged");
+
+    assert_eq!(repo.head(), landed);
+}
