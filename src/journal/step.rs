@@ -208,9 +208,9 @@ impl Step {
             }
             Self::Write { path, after: Some(Text(bytes)), .. } => {
                 keep_blocks(path, scratch);
-                // There is no draft for a step that is repeated or reversed.
+                // There is no draft for a step that is repeated or reversed, and only the journal vouches for one.
                 let draft = draft_of(path, bytes, scratch);
-                if fs::exists(&draft)? {
+                if fs::read_no_follow(&draft)?.as_ref() == Some(bytes) {
                     store.share(&draft)?;
                     std::fs::rename(draft, path).cannot("write", path)?;
                 } else {
@@ -289,12 +289,12 @@ impl fmt::Display for Step {
 }
 
 fn draft_of(path: &Path, bytes: &[u8], scratch: &Path) -> PathBuf {
-    scratch.join(format!("{:.32}", Digest::of_parts([path.as_os_str().as_encoded_bytes(), bytes]).to_string()))
+    scratch.join(format!("{:.32}.draft", Digest::of_parts([path.as_os_str().as_encoded_bytes(), bytes]).to_string()))
 }
 
 /// With a link in the scratch, the blocks of a file that goes are freed with that, and not while the user waits.
 fn keep_blocks(path: &Path, scratch: &Path) {
-    let _ = std::fs::hard_link(path, scratch.join(ShortId::random().as_str()));
+    let _ = std::fs::hard_link(path, scratch.join(format!("{}.old", ShortId::random())));
 }
 
 /// Changes whenever git writes to the admin directory `git_dir`, submodules aside.

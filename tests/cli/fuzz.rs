@@ -112,10 +112,11 @@ fn is_innocent(path: &std::path::Path, original: &[u8], mangled: &[u8]) -> bool 
 #[ignore = "needs strace"]
 fn damaged_state_is_reported_by_name() {
     let (repo, mut documents) = scene();
-    // Caches are rebuilt, and nothing reads what an operation has staged or a released worktree's marker.
+    // Caches and drafts are made again, and nothing reads what an operation has staged or a released worktree's marker.
     documents.retain(|path| {
-        let is_unread =
-            ["baseline", "/admin/git-wt-marker", ".leftover/"].iter().any(|it| path.to_str().unwrap().contains(it));
+        let is_unread = ["baseline", "/admin/git-wt-marker", ".leftover/", ".draft", ".old"]
+            .iter()
+            .any(|it| path.to_str().unwrap().contains(it));
         !is_unread
     });
     for mut random in cases(1) {

@@ -178,3 +178,13 @@ fn a_damaged_entry_does_not_free_the_leftovers_of_its_unfinished_release() {
 
     before.assert_same(&repo.beside("repo.wt").contents());
 }
+
+#[test]
+fn a_damaged_draft_does_not_become_a_record() {
+    let trial = Trial::crashed_just(Side::Before, &ACQUIRE);
+
+    trial.repo.sh("for draft in .git/git-wt/operations/*/*.draft; do test -f $draft; echo garbage >$draft; done");
+    trial.repo.wt("recover --continue").ok();
+
+    trial.check(Side::After);
+}
