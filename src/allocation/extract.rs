@@ -12,7 +12,7 @@ use crate::{
     archive::{Entry, purge},
     base::{Blocker, Error, Hint, RelPath, Result, ShortId, text},
     journal::{Claim, Claims, Operation, Outcome, Place, Plan, Session, Step, Swap},
-    os::{Identity, fs, mounts::Mounts},
+    os::{fs, mounts::Mounts},
     snapshot::Snapshot,
     store::log::Receipt,
     workdir::{Found, checkout::Checkout},
@@ -153,9 +153,8 @@ impl Extraction {
                     moves.push(Step::moving(&aside, &target)?);
                 }
                 (true, false) => {
-                    let (place, after) =
-                        (Place { root: self.root.clone().into(), path: path.clone() }, Identity::of(&aside)?);
-                    moves.push(Step::Swap(Swap { place, aside: aside.into(), before: None, after }));
+                    let place = Place { root: self.root.clone().into(), path: path.clone() };
+                    moves.push(Step::Swap(Swap::new(place, aside, None)?));
                 }
                 (true, true) if is_same(&aside, &target)? => {}
                 _ => blockers.push(taken(path)),

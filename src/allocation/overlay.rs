@@ -25,7 +25,8 @@ impl Overlay<'_> {
             return fs::names(newer)?.iter().try_for_each(|name| {
                 // A repository that someone made in the released directory cannot have the place of our link.
                 let is_barred = name == ".git" && !fs::is_directory(target.join(name))?;
-                self.lay(&newer.join(name), &path.join(if is_barred { b".git.late" } else { name.as_encoded_bytes() }))
+                let (newer, path) = (newer.join(name), path.join(name.as_encoded_bytes()));
+                self.lay(&newer, &if is_barred { self.beside(&newer, &path)? } else { path })
             });
         }
         let was_moved = self.moved.iter().any(|moved| moved.path.contains(path) || path.contains(&moved.path));
@@ -35,13 +36,24 @@ impl Overlay<'_> {
         if is_same(newer, &target)? {
             return Ok(());
         }
-        let mut beside = path.clone();
-        while fs::exists(beside.below(self.root))? {
-            beside = RelPath::new([beside.as_bytes(), b".late"].concat());
-        }
+        let beside = self.beside(newer, path)?;
         self.reporter
             .warn(&format!("'{path}' was created again after it had been saved; that one is '{beside}'"), None);
         self.lay(newer, &beside)
+    }
+
+    /// A name after `path` that nothing has, and that nothing will have once the neighbours of `newer` are laid.
+    fn beside(&self, newer: &Path, path: &RelPath) -> Result<RelPath> {
+        let mut beside = path.clone();
+        loop {
+            beside = RelPath::new([beside.as_bytes(), b".late"].concat());
+            let is_taken = fs::exists(beside.below(self.root))?
+                || fs::exists(newer.with_file_name(fs::name(beside.name())))?
+                || self.moved.iter().any(|moved| beside.contains(&moved.path));
+            if !is_taken {
+                return Ok(beside);
+            }
+        }
     }
 }
 

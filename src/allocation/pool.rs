@@ -129,7 +129,7 @@ pub fn drain(session: &Session) -> Result<Outcome<Pool>> {
     }
     let problems =
         purge::all(&session.repo, &session.store, purge::Keep { slots: false, ..purge::Keep::pool(0) }, true)?;
-    let (failures, obstacles): (Vec<_>, Vec<_>) = problems.into_iter().partition(|problem| problem.code == "io");
+    let (failures, obstacles): (Vec<_>, Vec<_>) = problems.into_iter().partition(Error::is_io);
     for obstacle in obstacles {
         session.reporter.warn(&format!("left for a later purge: {obstacle}"), None);
     }

@@ -18,9 +18,9 @@ use crate::{
         index::{EntryExt, Index},
     },
     journal::{Bin, Operation, Step},
-    os::{FileKind, Stat, Time, fs, process::Boot, remove},
+    os::{FileKind, Lock, Stat, Time, fs, is_locked, process::Boot, remove},
     snapshot::Snapshot,
-    store::{Area, Lock, Store, document, is_locked},
+    store::{Area, Store, document},
     workdir::{
         Found, Listings, nested,
         survey::{self, Survey},
@@ -91,14 +91,12 @@ impl Leftover {
     pub const INDEX: &str = "index";
     const DELETING: &str = "deleting";
 
-    /// Every readable one, newest first. One that is damaged is never deleted.
+    /// Newest first. One that is damaged is left out, and so never deleted.
     pub fn all(store: &Store) -> Result<Vec<Self>> {
-        let names = fs::names(&store.area(Area::Leftovers))?;
-        let read = |name: &std::ffi::OsString| {
-            let home = store.directory(Area::Leftovers, name.to_str()?).ok()?;
-            document::read::<Self>(&home.join(Self::DOCUMENT)).ok()?
-        };
-        let mut all: Vec<Self> = names.iter().filter_map(read).collect();
+        let ids: Vec<ShortId> = fs::parsed_names(&store.area(Area::Leftovers))?;
+        let homes = ids.into_iter().filter_map(|id| store.directory(Area::Leftovers, id).ok());
+        let sound = homes.filter_map(|home| document::read_if_sound(&home.join(Self::DOCUMENT)).transpose());
+        let mut all = sound.collect::<Result<Vec<Self>>>()?;
         all.sort_by_key(|leftover| std::cmp::Reverse(leftover.since));
         Ok(all)
     }

@@ -2,13 +2,11 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use serde::Serialize;
-
 use super::Entry;
 use crate::{
     base::{Context, Digest, Error, RelPath, Result, ShortId},
-    os::{FileKind, Stat, copy, durable, fs, users},
-    store::{Lock, Store, document},
+    os::{FileKind, Lock, Stat, copy, durable, fs, users},
+    store::{Store, document},
 };
 
 const DIGESTS: &str = "digests";
@@ -32,9 +30,8 @@ impl Entry {
         unsynced.sync()?;
         let mut reading = Reading { root: &moved, left_out: None, unread: BTreeSet::new() };
         let digests = (0..entry.moved.len()).map(|number| reading.part(number)).collect::<Result<Vec<_>>>()?;
-        write(store, &directory.join(UNREAD), &reading.unread)?;
-        durable::sync(&directory)?;
-        write(store, &path, &digests)
+        store.replace_document(&directory.join(UNREAD), &reading.unread)?;
+        store.replace_document(&path, &digests)
     }
 
     /// Fails if a `wanted` part that was moved in is not what it was when it was sealed.
@@ -44,6 +41,7 @@ impl Entry {
         let (root, left_out) = (&directory.join("moved"), document::read(&directory.join(UNREAD))?);
         let mut reading = Reading { root, left_out, unread: BTreeSet::new() };
         for (number, (moved, then)) in self.moved.iter().zip(sealed).enumerate().filter(|(_, it)| wanted(&it.0.path)) {
+            reading.unread.clear();
             // What this user may not read, and another could, proves nothing.
             if reading.part(number)? != then && !reading.has_missed_more() {
                 let why = format!("it is not what was saved of '{}'", moved.path);
@@ -52,11 +50,6 @@ impl Entry {
         }
         Ok(())
     }
-}
-
-fn write(store: &Store, path: &Path, value: &impl Serialize) -> Result<()> {
-    durable::replace(path, &path.with_extension("new"), document::encode(value)?.as_bytes())?;
-    store.share(path)
 }
 
 struct Reading<'a> {

@@ -126,6 +126,11 @@ impl Error {
         Self { hint: Some(hint), ..self }
     }
 
+    /// Whether the system failed, so that nothing is known of what was asked about.
+    pub fn is_io(&self) -> bool {
+        self.code == "io"
+    }
+
     /// The most precise thing that it says in one line.
     pub fn reason(&self) -> &str {
         self.blockers.first().map_or(&self.message, |blocker| &blocker.message)

@@ -10,7 +10,7 @@ use std::{
 use super::{Location, pack::PREFIX};
 use crate::{
     base::{Context, Result, ShortId},
-    os::{Stat, durable, fs},
+    os::{Lock, Stat, durable, fs},
 };
 
 const SMALL_PACK: u64 = 8 << 20;
@@ -81,7 +81,6 @@ fn directory(location: &Location) -> PathBuf {
 }
 
 /// Two merges at once would each leave a copy of every object.
-fn take_turn(directory: &Path) -> Result<Option<File>> {
-    let file = File::open(directory).cannot("open", directory)?;
-    Ok(file.try_lock().is_ok().then_some(file))
+fn take_turn(directory: &Path) -> Result<Option<Lock>> {
+    File::open(directory).and_then(Lock::take).cannot("lock", directory)
 }

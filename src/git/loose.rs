@@ -1,17 +1,15 @@
 //! Making durable the loose objects that we rely on. git syncs only its packs.
 
-use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    path::PathBuf,
-};
+use std::path::PathBuf;
 
 use super::{ObjectId, Repo};
 use crate::{
     base::{RelPath, Result},
     os::{
         Stat,
-        durable::{Memo, Unsynced},
+        durable::Unsynced,
         fs,
+        keys::{self, Key},
     },
 };
 
@@ -53,14 +51,13 @@ impl Repo {
 
     /// Notes the loose objects that `commits` added, unless an earlier operation has synced them.
     pub fn note_new_objects(&self, commits: &[ObjectId], unsynced: &mut Unsynced) -> Result<()> {
-        let memo = Memo(self.location.common_dir.join("git-wt/synced-commits"));
-        let known = if commits.is_empty() { Vec::new() } else { memo.keys() };
+        let cache = self.location.common_dir.join("git-wt/synced-commits");
+        let known = if commits.is_empty() { Vec::new() } else { keys::read(&cache) };
         for &commit in commits {
             let Some(stat) = Stat::of(self.loose_path(commit))? else { continue };
             // A commit that has been pruned and written again is another file.
-            let mut hasher = DefaultHasher::new();
-            (commit, stat.inode, stat.changed).hash(&mut hasher);
-            if known.contains(&hasher.finish()) {
+            let key = Key::of((commit, stat.inode, stat.changed));
+            if known.contains(&key) {
                 continue;
             }
             let tree = self.tree_of(Some(commit))?;
@@ -70,7 +67,7 @@ impl Repo {
             self.diff_trees(before, Some(tree), &RelPath::default(), &mut |_, _, new| {
                 new.map_or(Ok(false), |(_, id)| self.note_loose_object(id, unsynced))
             })?;
-            unsynced.then_remember(&memo, hasher.finish());
+            unsynced.then_remember(&cache, key);
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 
 use super::{Change, File, Files, git_hooks::Hook};
 use crate::{
-    base::{Context, Digest, Error, RelPath, Result, text},
+    base::{Context, Digest, Error, Result, text},
     git::hooks,
     journal::{Claim, Operation, Outcome, Place, Plan, Session, Step, Swap},
     os::{FileKind, Identity, Stat, fs},
@@ -96,9 +96,7 @@ fn swap(operation: &mut Operation, path: &Path, before: Option<Identity>, wanted
         Wanted::SameAs(other) => std::fs::hard_link(other, &aside).cannot("link", other)?,
     }
     operation.unsynced.tree(&aside)?;
-    let name = RelPath::new(path.file_name().unwrap_or_default().as_encoded_bytes());
-    let place = Place { root: fs::parent(path).into(), path: name };
-    Ok(Step::Swap(Swap { place, before, after: Identity::of(&aside)?, aside: aside.into() }))
+    Swap::new(Place::of(path), aside, before).map(Step::Swap)
 }
 
 impl HookFile {

@@ -26,6 +26,15 @@ impl Bin {
 
     /// It is no error if `path` is gone already.
     pub fn throw(&self, path: &Path) -> Result<()> {
-        fs::rename_new(path, &self.0.join(ShortId::random().as_str())).or_else(|_| remove::tree(path))
+        fs::rename_new(path, &self.free_place()).or_else(|_| remove::tree(path))
+    }
+
+    /// Links to a file that is about to be replaced or removed, so that its blocks are not freed then.
+    pub(super) fn keep_blocks(&self, path: &Path) {
+        let _ = std::fs::hard_link(path, self.free_place());
+    }
+
+    fn free_place(&self) -> PathBuf {
+        self.0.join(ShortId::random().as_str())
     }
 }

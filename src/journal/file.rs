@@ -17,13 +17,13 @@ use super::{Claim, Plan};
 use crate::{
     base::{AbsPath, Context, Digest, Error, Result, ShortId, optional},
     os::{
-        Time,
+        Lock, Time,
         child::{Sponsor, Sponsorship},
-        fault, fs,
+        fault, fs, is_locked,
         process::{Boot, Liveness, Process, Status},
     },
     store::{
-        Area, Lock, Store, document, is_locked,
+        Area, Store, document,
         log::{Receipt, Request},
     },
 };
@@ -178,7 +178,12 @@ impl Unsettled {
             return Ok(true);
         }
         // It may have started children since we read its history.
-        let Ok(Some(History { begin, children, .. })) = History::read(&path) else { return Ok(false) };
+        let History { begin, children, .. } = match History::read(&path) {
+            Ok(Some(history)) => history,
+            Err(error) if error.is_io() => return Err(error),
+            // Recovery does nothing on the word of an empty or a damaged journal.
+            _ => return Ok(false),
+        };
         let latest = fs::read(self.directory.join(LATEST_CHILD))?.filter(|_| begin.boot == *Boot::current());
         let latest = latest.and_then(|line| Status::parse(&line)).map(|status| Process::of(&status));
         Ok(children.iter().chain(&latest).any(|child| child.liveness() == Liveness::Alive))

@@ -94,6 +94,10 @@ impl<'a> Operation<'a> {
             let lock = (!dry_run).then(|| store.lock()).transpose()?;
             let mut others = Unsettled::all(store)?;
             others.retain(|other| !enclosing.iter().any(|id| id == other.id.as_str()));
+            // What a journal that cannot be read has claimed is unknown.
+            if let Some(error) = others.iter().filter_map(|other| other.history.as_ref().err()).find(|it| it.is_io()) {
+                return Err(error.clone());
+            }
             let held = others.iter().flat_map(claims_of).cloned().collect();
             let mut claims = Claims { wanted: subjects.to_vec(), held };
             let decision = rival(&others, subjects).is_none().then(|| decide(&mut claims));

@@ -92,11 +92,13 @@ pub fn all(session: &Session, options: Options) -> Result<Vec<Settled>> {
     let enclosing = child::enclosing_operations();
     let (mut settled, mut stuck) = (Vec::new(), Vec::<Error>::new());
     for unsettled in Unsettled::all(&session.store)? {
-        let is_alive = enclosing.iter().any(|id| id == unsettled.id.as_str()) || unsettled.is_alive()?;
+        let is_enclosing = enclosing.iter().any(|id| id == unsettled.id.as_str());
         let result = match &unsettled.history {
             Err(damage) => Err(damage.clone()),
-            Ok(Some(history)) if is_alive => describe(session, &unsettled.id, history, Options::default())
-                .map(|it| Some(Settled { outcome: Outcome::Running, actions: Vec::new(), ..it })),
+            Ok(Some(history)) if is_enclosing || unsettled.is_alive()? => {
+                describe(session, &unsettled.id, history, Options::default())
+                    .map(|it| Some(Settled { outcome: Outcome::Running, actions: Vec::new(), ..it }))
+            }
             Ok(Some(history)) if session.mode.dry_run => describe(session, &unsettled.id, history, options).map(Some),
             Ok(Some(_)) => settle(session, &unsettled, options),
             Ok(None) if session.mode.dry_run => Ok(None),

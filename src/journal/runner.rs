@@ -46,7 +46,7 @@ impl<'a> Runner<'a> {
             self.journal.note(Line::Reached { steps: reached.max(position + 1) })?;
             if let Err(error) = self.ensure(step) {
                 // A ref that someone else created first must not be taken for ours, and deleted.
-                if !is_recovery && error.code != "io" && matches!(step, Step::Ref { .. }) {
+                if !is_recovery && !error.is_io() && matches!(step, Step::Ref { .. }) {
                     self.journal.note(Line::Reached { steps: position })?;
                 }
                 return Err(error);

@@ -7,9 +7,9 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Directory, Swap};
+use super::{Bin, Directory, Swap};
 use crate::{
-    base::{AbsPath, Context, Digest, Error, Result, ShortId},
+    base::{AbsPath, Context, Digest, Error, Result},
     git::{Branch, BranchSettings, ObjectId, Repo},
     os::{Identity, Stat, durable, durable::Unsynced, fs},
     store::{Record, Store, document},
@@ -203,11 +203,11 @@ impl Step {
             Self::Swap(swap) => swap.apply()?,
             Self::Directory(directory) => directory.apply()?,
             Self::Write { path, after: None, .. } | Self::Discard { path } => {
-                keep_blocks(path, scratch);
+                Bin(scratch.to_owned()).keep_blocks(path);
                 fs::remove_file(path)?;
             }
             Self::Write { path, after: Some(Text(bytes)), .. } => {
-                keep_blocks(path, scratch);
+                Bin(scratch.to_owned()).keep_blocks(path);
                 // There is no draft for a step that is repeated or reversed, and only the journal vouches for one.
                 let draft = draft_of(path, bytes, scratch);
                 if fs::read_no_follow(&draft)?.as_ref() == Some(bytes) {
@@ -215,8 +215,8 @@ impl Step {
                     std::fs::rename(draft, path).cannot("write", path)?;
                 } else {
                     durable::replace(path, &path.with_added_extension("git-wt-new"), bytes)?;
+                    store.share(path)?;
                 }
-                store.share(path)?;
             }
             Self::Ref { name, before, after } => repo.swap_ref(name, *before, *after, reason)?,
             Self::Advance { name, before, after } => repo.swap_ref(name, *before, Some(*after), reason)?,
@@ -290,11 +290,6 @@ impl fmt::Display for Step {
 
 fn draft_of(path: &Path, bytes: &[u8], scratch: &Path) -> PathBuf {
     scratch.join(format!("{:.32}.draft", Digest::of_parts([path.as_os_str().as_encoded_bytes(), bytes]).to_string()))
-}
-
-/// With a link in the scratch, the blocks of a file that goes are freed with that, and not while the user waits.
-fn keep_blocks(path: &Path, scratch: &Path) {
-    let _ = std::fs::hard_link(path, scratch.join(format!("{}.old", ShortId::random())));
 }
 
 /// Changes whenever git writes to the admin directory `git_dir`, submodules aside.

@@ -1,6 +1,6 @@
 //! The two steps that change a live worktree path by path. Neither ever acts through a symlink.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,14 @@ pub struct Place {
 }
 
 impl Place {
+    /// The last name of `path`, below its parent.
+    pub fn of(path: &Path) -> Self {
+        Self {
+            root: fs::parent(path).into(),
+            path: RelPath::new(path.file_name().unwrap_or_default().as_encoded_bytes()),
+        }
+    }
+
     pub fn full(&self) -> PathBuf {
         self.root.join(&self.path)
     }
@@ -38,6 +46,11 @@ pub struct Swap {
 }
 
 impl Swap {
+    /// Puts what is at `aside` now in the place of `before`.
+    pub fn new(place: Place, aside: PathBuf, before: Option<Identity>) -> Result<Self> {
+        Ok(Self { place, before, after: Identity::of(&aside)?, aside: aside.into() })
+    }
+
     pub(super) fn probe(&self) -> Result<Probe> {
         let (obstacle, path) = (self.place.obstacle(), self.place.full());
         let now = if obstacle.is_some() { None } else { Identity::of(&path)? };

@@ -32,7 +32,7 @@ pub fn build(session: &Session, entry: &Entry, base: ObjectId) -> Result<Built<A
         let again = |error| if session.repo.is_being_collected()? { builder.absorb() } else { Err(error) };
         let built = match builder.absorb().or_else(again) {
             // What git refuses for one entry, such as a missing identity or key, must not stop the queue.
-            Err(error) if error.kind != Kind::Interrupted && error.code != "io" => {
+            Err(error) if error.kind != Kind::Interrupted && !error.is_io() => {
                 Err(Failure::new(Cause::Rejected, error.message))
             }
             built => built?,

@@ -14,9 +14,9 @@ use crate::{
     base::{Context, Error, Hint, Kind, Result, ShortId, optional, text},
     git::{ObjectId, Repo, Trunk},
     journal::{Claim, Session, recover},
-    os::{fs, interrupt, process::Liveness},
+    os::{Lock, fs, interrupt, is_locked, process::Liveness},
     settings::team,
-    store::{Area, Lock, is_locked},
+    store::Area,
 };
 
 /// The publication lease: whoever holds this file's lock is the one driver.

@@ -10,11 +10,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{FileKind, Stat, fs, threads};
+use super::{
+    FileKind, Stat, fs,
+    keys::{self, Key},
+    threads,
+};
 use crate::base::{Context, Result, optional};
 
 /// Past this many paths, one sync of the whole file system is cheaper than one for each.
 const MOST_SINGLE_SYNCS: usize = 2000;
+const MOST_REMEMBERED: usize = 500;
 
 /// What we may not open is synced with all of its file system.
 pub fn sync(path: &Path) -> Result<()> {
@@ -62,8 +67,8 @@ pub struct Unsynced {
     files: BTreeSet<PathBuf>,
     /// The directories in which only names have changed.
     holders: BTreeSet<PathBuf>,
-    /// What to add to a memo afterwards.
-    proven: Option<(Memo, Vec<u64>)>,
+    /// A cache of what needs no second sync, and what to add to it afterwards.
+    proven: Option<(PathBuf, Vec<Key>)>,
 }
 
 impl Unsynced {
@@ -104,9 +109,9 @@ impl Unsynced {
         Ok(created)
     }
 
-    /// Once all that has been noted so far is durable, `memo` is to have `key`.
-    pub fn then_remember(&mut self, memo: &Memo, key: u64) {
-        self.proven.get_or_insert_with(|| (memo.clone(), Vec::new())).1.push(key);
+    /// Once all that has been noted so far is durable, the file `cache` is to have `key`.
+    pub fn then_remember(&mut self, cache: &Path, key: Key) {
+        self.proven.get_or_insert_with(|| (cache.to_owned(), Vec::new())).1.push(key);
     }
 
     pub fn sync(&mut self) -> Result<()> {
@@ -124,25 +129,10 @@ impl Unsynced {
                 }
             }
         }
-        proven.iter().for_each(|(memo, keys)| memo.add(keys));
+        if let Some((cache, mut latest)) = proven {
+            latest.extend(keys::read(&cache));
+            let _ = keys::write(&cache, &latest[..latest.len().min(MOST_REMEMBERED)]);
+        }
         Ok(())
-    }
-}
-
-/// A cache of the latest keys of things that have been synced, and need not be again. A damaged one only misses.
-#[derive(Clone)]
-pub struct Memo(pub PathBuf);
-
-impl Memo {
-    const MOST_KEYS: usize = 500;
-
-    pub fn keys(&self) -> Vec<u64> {
-        let bytes = fs::read_no_follow(&self.0).ok().flatten().unwrap_or_default();
-        bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect()
-    }
-
-    fn add(&self, keys: &[u64]) {
-        let latest = keys.iter().copied().chain(self.keys()).take(Self::MOST_KEYS);
-        let _ = fs::overwrite(&self.0, &latest.flat_map(u64::to_le_bytes).collect::<Vec<_>>());
     }
 }

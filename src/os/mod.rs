@@ -7,6 +7,8 @@ pub mod durable;
 pub mod fault;
 pub mod fs;
 pub mod interrupt;
+pub mod keys;
+mod lock;
 pub mod mounts;
 pub mod process;
 pub mod remove;
@@ -16,4 +18,5 @@ pub mod threads;
 pub mod usage;
 pub mod users;
 
+pub use lock::{Lock, is_locked};
 pub use stat::{FileKind, Identity, Stamp, Stat, Time};

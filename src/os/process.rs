@@ -210,23 +210,28 @@ impl Process {
 
     pub fn liveness(&self) -> Liveness {
         if !self.is_of_this_boot() {
-            return if self.host == host() { Liveness::Dead } else { Liveness::Unknown };
+            // Without `/proc`, as in a chroot, this may be the very boot.
+            return if self.host == host() && !Boot::current().0.is_empty() {
+                Liveness::Dead
+            } else {
+                Liveness::Unknown
+            };
         }
         if self.namespace != pid_namespace() {
             return Liveness::Unknown;
         }
         match Status::of(self.pid) {
             Some(status) if status.started == self.started && !status.has_exited => Liveness::Alive,
-            // `/proc` can be mounted so that it hides other users' processes.
-            None if is_hidden(self.pid) => Liveness::Unknown,
+            // `/proc` can hide other users' processes, and reading it can fail.
+            None if exists(self.pid) => Liveness::Unknown,
             _ => Liveness::Dead,
         }
     }
 }
 
-fn is_hidden(pid: u32) -> bool {
+fn exists(pid: u32) -> bool {
     rustix::process::Pid::from_raw(pid as i32)
-        .is_some_and(|pid| rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::PERM))
+        .is_some_and(|pid| rustix::process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
 }
 
 pub fn host() -> String {

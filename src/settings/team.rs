@@ -19,7 +19,6 @@ use crate::{
 
 const FILE: &str = ".wtconfig";
 const LARGEST: u64 = 1 << 20;
-const TOO_LARGE: &str = "bad-setting";
 
 /// A version of the file that has been approved, with what git read in it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -41,7 +40,7 @@ pub fn load(session: &Session) -> Result<bool> {
     let digest = match on_trunk(&session.repo) {
         Ok(None) => return Ok(true),
         Ok(Some((_, digest))) => digest,
-        Err(error) if error.code == TOO_LARGE => return Err(error),
+
         // What cannot be read may be there, and cannot have been approved. `trust` says why.
         Err(_) => return Ok(false),
     };
@@ -145,7 +144,7 @@ fn in_commit(repo: &Repo, commit: ObjectId) -> Result<Option<(ObjectId, Digest)>
         Some(_) => return Err(Error::refused("bad-wtconfig", format!("trunk's {FILE} is not a regular file"))),
     };
     if repo.blob_size(blob).is_ok_and(|size| size > LARGEST) {
-        return Err(Error::fatal(TOO_LARGE, format!("trunk's {FILE} is larger than 1 MB")));
+        return Err(Error::refused("bad-wtconfig", format!("trunk's {FILE} is larger than 1 MB")));
     }
     Ok(Some((blob, Digest::of(repo.blob(blob)?))))
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Area, Store, Tag, document};
 use crate::{
     base::{Digest, Error, Result},
-    os::{durable, fs},
+    os::fs,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -47,8 +47,6 @@ impl Store {
         self.create()?;
         let (_lock, path) = (self.lock()?, self.consumer_path(name));
         let consumer = Consumer { name: name.clone(), acknowledged: seq.max(self.acknowledged(name)?) };
-        durable::replace(&path, &path.with_extension("new"), document::encode(&consumer)?.as_bytes())?;
-        self.share(&path)?;
-        durable::sync(&self.area(Area::Consumers)).map(|()| true)
+        self.replace_document(&path, &consumer).map(|()| true)
     }
 }

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Lock, Owner, Store, document};
+use super::{Owner, Store, document};
 use crate::{
     base::{Context, Result, ShortId, optional, text},
-    os::{durable, fs},
+    os::{Lock, durable, fs},
 };
 
 /// What was asked for, and by whom.
@@ -135,9 +135,7 @@ impl Store {
         let old: Vec<&[u8]> =
             text.lines_with_terminator().take_while(|line| document::decode(&path, line).is_ok_and(is_old)).collect();
         if !old.is_empty() {
-            durable::replace(&path, &path.with_extension("new"), &text[old.iter().map(|line| line.len()).sum()..])?;
-            self.share(&path)?;
-            durable::sync(&self.root)?;
+            self.replace(&path, &text[old.iter().map(|line| line.len()).sum()..])?;
         }
         Ok(old.len())
     }

@@ -7,7 +7,7 @@ pub mod document;
 mod files;
 mod late;
 mod lease;
-mod lock;
+
 pub mod log;
 mod name;
 mod record;
@@ -18,7 +18,7 @@ mod spent;
 use std::path::{Path, PathBuf};
 
 pub use lease::{Lease, Term};
-pub use lock::{Lock, is_locked};
+
 pub use name::{Name, Owner, Tag};
 pub use record::{Base, CheckedOut, Marker, Preparation, Record, State};
 pub use scope::Scope;
@@ -29,7 +29,7 @@ use crate::{
     base::{Context, Error, Result},
     git::Location,
     os::{
-        FileKind, Stat,
+        FileKind, Lock, Stat,
         durable::{self, Unsynced},
         fs,
     },
@@ -136,9 +136,7 @@ impl Store {
         if !self.exists()? {
             fs::set_permissions(&self.root, 0o700)?;
             self.share(&self.root)?;
-            let identity = document::encode(&Identity { repository: Uuid::new_v4() })?;
-            durable::replace(&self.identity_path(), &self.root.join("identity.new"), identity.as_bytes())?;
-            self.share(&self.identity_path())?;
+            self.replace_document(&self.identity_path(), &Identity { repository: Uuid::new_v4() })?;
         }
         self.fill_reserve();
         durable::sync(&self.root)?;
@@ -182,6 +180,17 @@ impl Store {
         let mut options = std::fs::File::options();
         let file = options.read(true).append(true).create(true).custom_flags(libc::O_NOFOLLOW).open(path);
         file.cannot("open", path).and_then(|file| self.share(path).map(|()| file))
+    }
+
+    /// Replaces a file atomically and durably. It is for those that no operation relies on: a step writes the others.
+    fn replace(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        durable::replace(path, &path.with_extension("new"), bytes)?;
+        self.share(path)?;
+        durable::sync(fs::parent(path))
+    }
+
+    pub fn replace_document(&self, path: &Path, value: &impl Serialize) -> Result<()> {
+        self.replace(path, document::encode(value)?.as_bytes())
     }
 
     /// Gives a file or directory of ours the permissions that `core.sharedRepository` asks for.

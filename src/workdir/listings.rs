@@ -4,10 +4,7 @@
 //! many tracked names are found in it, there is no other. So it holds whatever happens to the index or the ignore
 //! rules, and a damaged cache only misses.
 
-use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    path::Path,
-};
+use std::path::Path;
 
 use bstr::ByteSlice;
 use rayon::prelude::*;
@@ -15,22 +12,24 @@ use rayon::prelude::*;
 use crate::{
     base::Result,
     git::index::Index,
-    os::{Stat, Time, fs, mounts},
+    os::{
+        Stat, Time, fs,
+        keys::{self, Key},
+        mounts,
+    },
 };
 
 #[derive(Default)]
-pub struct Listings(Vec<u64>);
+pub struct Listings(Vec<Key>);
 
 impl Listings {
     pub const FILE: &str = "git-wt-listings";
 
-    pub(super) fn key(directory: &Stat, names: usize) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        (directory.inode, directory.changed, directory.modified, names).hash(&mut hasher);
-        hasher.finish()
+    pub(super) fn key(directory: &Stat, names: usize) -> Key {
+        Key::of((directory.inode, directory.changed, directory.modified, names))
     }
 
-    pub(super) fn new(mut keys: Vec<u64>) -> Self {
+    pub(super) fn new(mut keys: Vec<Key>) -> Self {
         keys.sort_unstable();
         Self(keys)
     }
@@ -56,25 +55,24 @@ impl Listings {
         Self::new(counts.into_par_iter().filter_map(key).collect())
     }
 
-    pub(super) fn contains(&self, key: u64) -> bool {
+    pub(super) fn contains(&self, key: Key) -> bool {
         self.0.binary_search(&key).is_ok()
     }
 
     /// The cache in the directory `holder` for the worktree `root`.
     pub fn read(holder: &Path, root: &Path) -> Self {
-        let bytes = fs::read(holder.join(Self::FILE)).ok().flatten().filter(|_| mounts::keeps_directory_times(root));
-        Self(bytes.unwrap_or_default().as_chunks().0.iter().copied().map(u64::from_le_bytes).collect())
+        if mounts::keeps_directory_times(root) { Self(keys::read(&holder.join(Self::FILE))) } else { Self::default() }
     }
 
     pub fn write(&self, holder: &Path) -> Result<()> {
         // Below this size, listing is cheaper than one more file.
         const FEWEST_DIRECTORIES: usize = 40;
-        if self.0.len() < FEWEST_DIRECTORIES {
-            return Ok(());
+        let path = holder.join(Self::FILE);
+        if self.0.len() < FEWEST_DIRECTORIES || keys::read(&path) == self.0 {
+            Ok(())
+        } else {
+            keys::write(&path, &self.0)
         }
-        let (path, bytes): (_, Vec<u8>) =
-            (holder.join(Self::FILE), self.0.iter().flat_map(|key| key.to_le_bytes()).collect());
-        if fs::read(&path)?.as_ref() == Some(&bytes) { Ok(()) } else { fs::overwrite(&path, &bytes) }
     }
 }
 

@@ -17,6 +17,7 @@ use crate::{
         FileKind, Stat, Time,
         dir::{Dir, default_permissions},
         fs,
+        keys::Key,
     },
 };
 
@@ -76,7 +77,7 @@ struct Walk<'a> {
     options: Options<'a>,
     started: Time,
     /// The survey so far, and the keys of its listings.
-    found: Mutex<Result<(Survey, Vec<u64>)>>,
+    found: Mutex<Result<(Survey, Vec<Key>)>>,
 }
 
 /// A tracked directory.
@@ -109,7 +110,7 @@ impl<'a> Walk<'a> {
         scope: &rayon::Scope<'a>,
         open: Arc<Dir>,
         directory: &Directory<'a>,
-    ) -> io::Result<(Survey, Option<u64>)> {
+    ) -> io::Result<(Survey, Option<Key>)> {
         let Directory { prefix, entries, .. } = directory;
         let here = || RelPath::new(prefix.strip_suffix(b"/").unwrap_or(prefix));
         let (mut survey, mut tracked) = (Survey::default(), Vec::<&[u8]>::with_capacity(entries.len().min(256)));

@@ -237,6 +237,17 @@ fn a_file_that_is_created_again_where_one_was_moved_away_replaces_nothing() {
 }
 
 #[test]
+fn what_comes_back_beside_its_place_takes_no_other_files_name() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.sh("truncate -s 40M big.log; git wt release; echo again >big.log; echo other >big.log.late");
+
+    repo.wt("undo").ok().says("big.log.late.late");
+
+    assert_eq!(task.sh("wc -c <big.log; cat big.log.late big.log.late.late"), "41943040\nother\nagain");
+}
+
+#[test]
 fn hard_links_may_come_and_go_while_it_is_archived() {
     let repo = Sandbox::new();
     let task = repo.acquire("task");

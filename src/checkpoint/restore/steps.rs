@@ -62,13 +62,11 @@ impl Staging {
                     plan.reversible.extend(directory(&change.path, Some(stat.permissions | OPEN), None));
                 }
                 _ if change.was_file() && !change.will_be_file() => {
-                    let aside = self.aside(number).into();
-                    plan.reversible.push(Step::Swap(Swap {
-                        place: place(&change.path),
-                        aside,
-                        before: change.identity,
-                        after: None,
-                    }));
+                    plan.reversible.push(Step::Swap(Swap::new(
+                        place(&change.path),
+                        self.aside(number),
+                        change.identity,
+                    )?));
                 }
                 _ => {}
             }
@@ -96,13 +94,7 @@ impl Staging {
                         fs::set_permissions(&aside, permissions)?;
                     }
                     operation.unsynced.tree(&aside)?;
-                    let after = Identity::of(&aside)?;
-                    plan.reversible.push(Step::Swap(Swap {
-                        place: place(&change.path),
-                        aside: aside.into(),
-                        before: change.identity,
-                        after,
-                    }));
+                    plan.reversible.push(Step::Swap(Swap::new(place(&change.path), aside, change.identity)?));
                 }
             }
         }
@@ -133,8 +125,8 @@ pub fn replace_index(
     index.write_copy(&aside)?;
     operation.session.store.share(&aside)?;
     operation.unsynced.file(&aside);
-    let (place, after) = (Place { root: fs::parent(path).into(), path: RelPath::new("index") }, Identity::of(&aside)?);
+
     // Straight after the lock, so that an index that git has just rewritten stops the restore before any file changes.
-    plan.reversible.insert(1, Step::Swap(Swap { place, aside: aside.into(), before, after }));
+    plan.reversible.insert(1, Step::Swap(Swap::new(Place::of(path), aside, before)?));
     Ok(())
 }

@@ -80,3 +80,13 @@ fn a_link_in_its_place_is_not_taken_for_none() {
     repo.wt("land task").exits(crate::support::exit::REFUSED).says("not trusted");
     repo.wt("trust").exits(crate::support::exit::REFUSED).says("not a regular file");
 }
+
+#[test]
+fn one_that_is_too_large_is_not_trusted_and_holds_up_only_a_land() {
+    let repo = Sandbox::new();
+    repo.commit_wtconfig(&"# filler\n".repeat(120_000));
+    repo.acquire("task").commit("work");
+
+    repo.wt("land task").exits(crate::support::exit::REFUSED).says("not trusted");
+    repo.wt("trust").exits(crate::support::exit::REFUSED).says("larger than 1 MB");
+}

@@ -98,3 +98,15 @@ cases!(a_holder_out_of_sight_is_unknown_until_it_is_dropped_by_force {
             git wt lease take task; true'"
     );
 });
+
+#[test]
+#[ignore = "needs root, to hide /proc"]
+fn without_a_process_table_no_holder_is_taken_for_dead() {
+    let repo = Sandbox::new();
+    repo.acquire("task");
+    let _holder = Process::holder(&repo, "task");
+
+    let release = repo.shell("unshare --mount sh -ec 'mount -t tmpfs none /proc; git wt release task'");
+
+    release.exits(exit::BUSY).says("cannot be seen");
+}

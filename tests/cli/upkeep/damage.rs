@@ -65,6 +65,29 @@ fn a_damaged_entry_is_listed_beside_the_others_and_can_be_deleted() {
 }
 
 #[test]
+fn an_unreadable_file_excuses_no_damage_in_another_part() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.sh("mkdir a.log b.log; echo rows | tee a.log/db b.log/db");
+    repo.sh("git wt release task; git wt recover; chmod 0 .git/git-wt/archive/*/moved/0/db");
+    repo.wt("doctor --deep").ok();
+
+    flip_a_byte(&repo, "archive/*/moved/1/db");
+
+    repo.wt("undo").exits(exit::FATAL).says("b.log");
+}
+
+#[test]
+fn the_claims_of_an_unreadable_journal_are_not_taken_for_none() {
+    let repo = Sandbox::new();
+    repo.acquire("task");
+    assert!(dies_at(repo.wt("release task"), 2));
+    repo.sh("chmod 0 .git/git-wt/operations/*/journal");
+
+    repo.wt("park task").exits(exit::FATAL).says("journal");
+}
+
+#[test]
 fn in_a_journal() {
     let (repo, task) = (1..)
         .find_map(|point| {
