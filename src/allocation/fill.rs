@@ -4,16 +4,16 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::spare::Spare;
 use crate::{
-    archive::{Examined, Held, Leftover},
-    base::{Context, Digest, RelPath, Result, optional, text},
+    archive::{Examined, Held, Recorded},
+    base::{Context, Digest, RelPath, Result, optional},
     git::{
         ObjectId, Repo,
         index::{EntryExt, Index},
     },
-    journal::{Effect, Operation, Session},
-    os::{Stat, dir::default_permissions, fs, mounts::Mounts, process::Boot, remove, users},
-    settings,
+    journal::Operation,
+    os::{Stat, dir::default_permissions, fs, process::Boot, remove},
     workdir::{
         Conversions, Listings,
         checkout::{self, Checkout},
@@ -26,23 +26,24 @@ pub struct Filled {
     pub rules: Option<Digest>,
 }
 
-/// What may be taken from the pool.
-#[derive(Clone, Copy)]
-pub struct Reuse<'a> {
-    /// The slot that is meant for this path, with its caches.
-    pub slot: Option<&'a Path>,
-    pub spare: bool,
-}
-
 /// Creates `root`, the worktree of `staged`, as a checkout of `commit`, and writes its index.
-pub fn fill(operation: &Operation, staged: &Repo, root: &Path, commit: ObjectId, reuse: Reuse) -> Result<Filled> {
+pub fn fill(
+    operation: &Operation,
+    staged: &Repo,
+    root: &Path,
+    commit: ObjectId,
+    spare: Option<Spare>,
+) -> Result<Filled> {
     let (session, location) = (operation.session, &staged.location);
     let by_git = checkout::needs_git(&session.repo)?.then_some(commit);
     let tree = staged.tree_of(Some(commit))?;
-    if let Some((spare, examined)) = take_spare(session, root, reuse)? {
-        examined.listings.write(&location.git_dir)?;
-        let rules = without_caches(root, &spare, || update(operation, staged, root, tree, by_git, &spare, examined));
-        spare.forget_into(&operation.bin()?)?;
+    if let Some(mut spare) = spare {
+        let directory = &spare.held.leftover.directory;
+        fs::rename_new(directory, root).cannot("move", directory)?;
+        spare.examined.listings.write(&location.git_dir)?;
+        let wanted = spare.wanted.take();
+        let rules = without_caches(root, &spare.held, || update(operation, staged, root, tree, by_git, &spare, wanted));
+        spare.held.forget_into(&operation.bin()?)?;
         match rules {
             // A partial clone can lack even the trees that say what differs.
             Err(_) if by_git.is_some() => {
@@ -70,41 +71,6 @@ pub fn fill(operation: &Operation, staged: &Repo, root: &Path, commit: ObjectId,
         Listings::of_fresh_checkout(root, &index).write(&location.git_dir)?;
     }
     Ok(Filled { from_spare: false, rules: conversions.digest })
-}
-
-/// Renames to `root` a spare that no process points into, once what anyone wrote there has been saved.
-fn take_spare(session: &Session, root: &Path, reuse: Reuse) -> Result<Option<(Held, Examined)>> {
-    let may_take_spare = reuse.spare && settings::spares(&session.repo)? > 0;
-    let mut candidates = Leftover::all(&session.store)?;
-    candidates.retain(|it| it.is_reusable() && fs::parent(&it.directory) == fs::parent(root));
-    candidates.retain(|it| it.slot().map_or(may_take_spare, |slot| Some(slot) == reuse.slot));
-    candidates.sort_by_key(|it| it.slot().is_none());
-    for leftover in candidates {
-        let Some(spare) = leftover.hold(&session.store, false)? else { continue };
-        let directory = spare.leftover.directory.clone();
-        if !Stat::of(&directory)?.is_some_and(|stat| stat.is_directory() && stat.user == fs::current_user())
-            || spare.leftover.is_being_deleted(&session.store)?
-            || !Mounts::ours()?.within(&directory).is_empty()
-            || !users::of(&directory)?.is_empty()
-        {
-            continue;
-        }
-        // One that cannot be examined stays as it is, and a fresh checkout does as well.
-        let Ok(examined) = spare.examine(&session.repo, &session.store) else { continue };
-        let Ok(repositories) = spare.save_cached_repositories(&session.store) else { continue };
-        for (what, paths) in
-            [("what was written after its release", &examined.saved), ("the repositories in its caches", &repositories)]
-        {
-            if !paths.is_empty() {
-                session.note_effect(Effect::Changed);
-                let (paths, entry) = (text::some_of(paths), &spare.leftover.entry);
-                session.reporter.warn(&format!("saved to archive entry {entry} {what}: {paths}"), None);
-            }
-        }
-        fs::rename_new(&directory, root).cannot("move", &directory)?;
-        return Ok(Some((spare, examined)));
-    }
-    Ok(None)
 }
 
 /// Runs `update` with the caches of a slot out of its way, and then puts back those whose places are still free.
@@ -139,34 +105,36 @@ fn update(
     root: &Path,
     tree: ObjectId,
     by_git: Option<ObjectId>,
-    spare: &Held,
-    examined: Examined,
+    spare: &Spare,
+    wanted: Option<Index>,
 ) -> Result<Option<Digest>> {
-    let Examined { snapshot, index: old, stale, .. } = examined;
+    let Spare { held: spare, recorded: Recorded { snapshot, index: old }, examined: Examined { stale, .. }, .. } =
+        spare;
     let is_trusted = |conversions: &Conversions| {
         conversions.digest == snapshot.rules
             && spare.leftover.checkout.as_ref().is_some_and(|it| it.boot == *Boot::current())
     };
     reset_permissions(root)?;
     if by_git.is_none() && stale.is_empty() && old.is_plain && old.is_exactly(tree) {
-        let conversions = Conversions::load(staged, root, &old, [].iter())?;
+        let conversions = Conversions::load(staged, root, old, [].iter())?;
         if is_trusted(&conversions) {
             fs::rename_new(&spare.index_path(), &staged.location.git_dir.join("index"))
                 .cannot("move", spare.index_path())?;
             return Ok(conversions.digest);
         }
     }
-    let mut new = Index::of_tree(staged, tree, Some(&old))?;
-    for path in &stale {
+    let mut new = wanted.map_or_else(|| Index::of_tree(staged, tree, Some(old)), Ok)?;
+    for path in stale {
+        new.position(path.as_bytes()).into_iter().for_each(|position| new.set_stat(position, None));
         if old.has_directory(path.as_bytes()) && Stat::of(root.join(path))?.is_some_and(|stat| stat.is_directory()) {
             reset_permissions(&root.join(path))?;
         } else {
             remove::tree(&root.join(path))?;
         }
     }
-    let mut unwanted: Vec<RelPath> = outdated(&old, &new).collect();
+    let mut unwanted: Vec<RelPath> = outdated(old, &new).collect();
     operation.bin()?.throw_all(&unwanted.iter().map(|path| root.join(path)).collect::<Vec<_>>())?;
-    unwanted.extend(stale);
+    unwanted.extend_from_slice(stale);
     unwanted.sort();
     for directory in unwanted.iter().rev().flat_map(|path| path.ancestors().rev()) {
         if !new.has_directory(directory) {

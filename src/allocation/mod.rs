@@ -17,6 +17,7 @@ pub mod release;
 mod reserve;
 pub mod revive;
 pub mod run;
+mod spare;
 mod submodules;
 pub mod tombstone;
 pub mod torn;

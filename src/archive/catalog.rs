@@ -47,6 +47,7 @@ pub struct Listed {
 pub struct Catalog<'a> {
     repo: &'a Repo,
     store: &'a Store,
+    trunk: Option<Trunk>,
     /// The commits of every branch and tag.
     anchors: OnceCell<Vec<ObjectId>>,
 }
@@ -99,7 +100,7 @@ fn last_change(directory: &Path) -> Result<Timestamp> {
 
 impl<'a> Catalog<'a> {
     pub fn new(repo: &'a Repo, store: &'a Store) -> Self {
-        Self { repo, store, anchors: OnceCell::new() }
+        Self { repo, store, trunk: repo.trunk().ok().flatten(), anchors: OnceCell::new() }
     }
 
     fn anchors(&self) -> Result<&[ObjectId]> {
@@ -184,7 +185,7 @@ impl<'a> Catalog<'a> {
 
     /// Those that only a reflog held do not count, and nor do those that trunk has by a squash or a rebase.
     fn unique_commits(&self, entry: &Entry) -> Result<usize> {
-        let trunk = self.repo.trunk().ok().flatten();
+        let trunk = &self.trunk;
         let mut tips = Vec::new();
         for &tip in &entry.anchored {
             // The cheapest proofs come first.
@@ -199,8 +200,7 @@ impl<'a> Catalog<'a> {
 
     fn unique_files<'s>(&self, entry: &Entry, snapshot: &'s Snapshot) -> Result<Vec<&'s RelPath>> {
         let branch = snapshot.head.branch.as_ref().map(|branch| self.repo.branch_tip(branch)).transpose()?.flatten();
-        let tips =
-            self.repo.trunk().ok().flatten().map(|trunk| trunk.tips()).unwrap_or_default().into_iter().chain(branch);
+        let tips = self.trunk.iter().flat_map(Trunk::tips).chain(branch);
         let trees = tips.map(|tip| self.repo.tree_of(Some(tip))).collect::<Result<Vec<_>>>()?;
         let is_committed = |path: &RelPath, id: ObjectId| {
             trees.iter().any(|&tree| self.repo.tree_entry(tree, path).is_ok_and(|it| it.is_some_and(|it| it.1 == id)))

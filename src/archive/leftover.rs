@@ -74,11 +74,14 @@ pub struct Held {
     _lock: Lock,
 }
 
-/// A checkout in which everything is accounted for.
-pub struct Examined {
+/// A checkout as its release saw it.
+pub struct Recorded {
     pub snapshot: Snapshot,
-    /// Its index. Entries have stat data only where the file is what a fresh checkout gives.
     pub index: Index,
+}
+
+/// What a second look at a checkout has found. Everything in it is accounted for.
+pub struct Examined {
     /// The paths that a fresh checkout would not have as they are.
     pub stale: Vec<RelPath>,
     pub listings: Listings,
@@ -190,19 +193,23 @@ impl Held {
         Ok(saved)
     }
 
-    /// Moves into the archive entry whatever in the checkout is neither in git nor saved already.
-    pub fn examine(&self, repo: &Repo, store: &Store) -> Result<Examined> {
-        let Leftover { entry, directory: root, since, .. } = &self.leftover;
+    pub fn recorded(&self, repo: &Repo, store: &Store) -> Result<Recorded> {
+        let Leftover { entry, directory: root, .. } = &self.leftover;
         let missing = || Error::damaged(root, format!("its archive entry {entry} is missing"));
         let snapshot = Entry::read(store, entry)?.and_then(|entry| entry.snapshot).ok_or_else(missing)?;
         // git does not sync an index. Without it, every file is compared by content.
         let read = Index::read(repo, &self.index_path()).ok().filter(|index| !index.entries().is_empty());
-        let mut index = read.map_or_else(|| snapshot.index(repo, None), Ok)?;
+        Ok(Recorded { index: read.map_or_else(|| snapshot.index(repo, None), Ok)?, snapshot })
+    }
+
+    /// Moves into the archive entry whatever in the checkout is neither in git nor saved already.
+    pub fn examine(&self, repo: &Repo, store: &Store, Recorded { snapshot, index }: &Recorded) -> Result<Examined> {
+        let Leftover { directory: root, since, .. } = &self.leftover;
         let ignore_case = repo.config()?.flag("core.ignorecase", false)?;
         let listings = &Listings::read(&self.home, root);
-        let survey = Survey::take(root, &index, survey::Options { ignore_case, changed_since: None, listings })?;
+        let survey = Survey::take(root, index, survey::Options { ignore_case, changed_since: None, listings })?;
 
-        let mut audit = Audit { repo, store, leftover: &self.leftover, snapshot: &snapshot, saved: Vec::new() };
+        let mut audit = Audit { repo, store, leftover: &self.leftover, snapshot, saved: Vec::new() };
         let mut stale: Vec<RelPath> = snapshot.files.iter().map(|saved| saved.path.clone()).collect();
         for (position, stat) in survey.noticed {
             let (entry, path) = (&index.entries()[position], RelPath::new(index.path_at(position)));
@@ -236,10 +243,8 @@ impl Held {
         stale.extend(survey.odd_directories.into_iter().map(|found| found.path));
         stale.sort();
         stale.dedup();
-        for position in stale.iter().filter_map(|path| index.position(path.as_bytes())).collect::<Vec<_>>() {
-            index.set_stat(position, None);
-        }
-        Ok(Examined { saved: audit.saved, snapshot, index, stale, listings: survey.listings })
+
+        Ok(Examined { saved: audit.saved, stale, listings: survey.listings })
     }
 }
 

@@ -7,4 +7,4 @@ pub mod purge;
 mod seal;
 
 pub use entry::{Entry, Moved, RetiredBranch};
-pub use leftover::{Checkout, Examined, Fate, Held, Leftover, Swept};
+pub use leftover::{Checkout, Examined, Fate, Held, Leftover, Recorded, Swept};

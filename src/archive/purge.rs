@@ -107,7 +107,7 @@ fn save_unaccounted(held: &Held, repo: &Repo, store: &Store) -> Result<()> {
         return Err(Error::refused("mount-point", format!("'{}' is a mount point", mount.display())));
     }
     if leftover.checkout.is_some() {
-        held.examine(repo, store)?;
+        held.examine(repo, store, &held.recorded(repo, store)?)?;
     }
     if !leftover.swept.is_empty() {
         let trusts_directories = !held.begin_deleting(store)?;

@@ -42,7 +42,7 @@ pub fn between(repo: &Repo, old: &Checkpoint, new: Option<&Checkpoint>, options:
     let now = Capture { objects: &mut objects, store: None, unsynced: &mut unsynced, previous: Some(&old.snapshot) }
         .snapshot(&scan, &ignored, &old.omitted)?;
     let commit = now.commit(&mut objects, &[], "the present")?;
-    objects.finish(&mut unsynced)?;
+    objects.finish()?;
     let patch = git_diff(old.commit, commit).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", elsewhere.path()).run()?;
     Ok(Diff { patch, stored: stored(&old.snapshot, &now) })
 }

@@ -147,7 +147,7 @@ pub(super) fn record(
         &[],
         &format!("{subject}\n\nGit-wt-checkpoint: {} {} {}", timeline.id, head.last_seq, operation.id),
     )?;
-    objects.finish(&mut operation.unsynced)?;
+    objects.finish_with(&mut operation.unsynced)?;
     repo.note_recent_commits(
         snapshot.head.commit,
         previous.and_then(|it| it.snapshot.head.commit),

@@ -144,6 +144,10 @@ impl Run for Args {
         if let Some(Action::Drop { changing, .. }) = &self.action { changing } else { &self.changing }.mode()
     }
 
+    fn read_ahead(&self, session: &Session) -> Result<()> {
+        if self.action.is_none() && self.place.worktree.is_none() { checkpoints::read_ahead(session) } else { Ok(()) }
+    }
+
     fn run(&self, session: &Session, console: &Console) -> Result<Outcome<Answer>> {
         let open = |place: &Place| Worktree::select(session, place.worktree.as_deref())?.open(&session.repo);
         let select = |repo: &Repo, which: &Selector| Timeline::select(&session.store, &repo.location.git_dir, which);

@@ -1,6 +1,6 @@
 //! From a command's result to its output and its exit status.
 
-use std::process::ExitCode;
+use std::{mem::ManuallyDrop, process::ExitCode};
 
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::Serialize;
@@ -23,6 +23,11 @@ pub trait Run {
 
     fn mode(&self) -> Result<Mode> {
         Ok(Mode::default())
+    }
+
+    /// Called while git lists the settings, for work that saves `run` time. If it fails, `run` will say why.
+    fn read_ahead(&self, _: &Session) -> Result<()> {
+        Ok(())
     }
 
     fn run(&self, session: &Session, console: &Console) -> Result<Outcome<Self::Result>>;
@@ -94,11 +99,14 @@ impl Call {
                 Ok(session) => session,
                 Err(error) => return self.fail(&error, Effect::Unchanged),
             };
+        // The process is about to end, which frees the session sooner than dropping it would.
+        let session = ManuallyDrop::new(session);
+        let origin = Origin::here();
+        let sound = if C::NEEDS_SOUND_STORE { session.store.check() } else { Ok(()) };
+        let _ = command.read_ahead(&session);
         if let Some(Ok(config)) = (command.settings() >= Settings::Personal).then(|| session.repo.config()) {
             self.console.follow(config);
         }
-        let origin = Origin::here();
-        let sound = if C::NEEDS_SOUND_STORE { session.store.check() } else { Ok(()) };
         let settings = sound
             .and_then(|()| if command.settings() == Settings::Team { team::load_or_ask(&session) } else { Ok(()) });
         let outcome = settings.and_then(|()| command.run(&session, &self.console));

@@ -81,6 +81,10 @@ impl Run for Args {
         self.changing.mode()
     }
 
+    fn read_ahead(&self, session: &Session) -> Result<()> {
+        if self.place.worktree.is_none() { checkpoints::read_ahead(session) } else { Ok(()) }
+    }
+
     fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Restored>> {
         let request = Request {
             paths: values::paths_in_worktree(&session.repo, &self.paths)?,

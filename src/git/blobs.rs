@@ -1,7 +1,7 @@
 //! Reading many blobs from many threads, for a checkout.
 //!
-//! Packs are read directly, into one buffer for each thread. That takes no lock and allocates nothing for each blob, as
-//! libgit2 does. It still serves whatever is loose or borrowed from another repository.
+//! Packs and loose objects are read directly, into one buffer for each thread. That takes no lock and allocates nothing
+//! for each blob, as libgit2 does. It still serves whatever is borrowed from another repository, or loose and big.
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -27,13 +27,16 @@ pub struct Packs<'a> {
     location: &'a Location,
     hash: gix_hash::Kind,
     bundles: OnceLock<Vec<Bundle>>,
+    loose: gix_odb::loose::Store,
     big_buffer: Mutex<Vec<u8>>,
 }
 
 impl<'a> Packs<'a> {
     /// Nothing is opened until a blob is asked for.
     pub fn new(location: &'a Location, hash: gix_hash::Kind) -> Self {
-        Self { location, hash, bundles: OnceLock::new(), big_buffer: Mutex::default() }
+        let small = gix_odb::loose::Options { alloc_limit_bytes: Some(BIG_BLOB as usize), ..Default::default() };
+        let loose = gix_odb::loose::Store::at_opts(location.common_dir.join("objects"), hash, small);
+        Self { location, hash, loose, bundles: OnceLock::new(), big_buffer: Mutex::default() }
     }
 
     /// Largest first. What cannot be opened here, such as a pack that gc is just replacing, is left to libgit2.
@@ -76,6 +79,9 @@ impl<'a> Reader<'a> {
     /// Calls `read` with the blob, unless it is missing or has `limit` bytes or more.
     pub fn read_below<T>(&mut self, id: ObjectId, limit: u64, read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>> {
         let Some((bundle, position)) = self.find(id) else {
+            if let Ok(Some(loose)) = self.packs.loose.try_find(&id.0, &mut self.buffer) {
+                return Ok(((loose.data.len() as u64) < limit).then(|| read(loose.data)));
+            }
             let repo = self.repo()?;
             return repo.blob_size(id).is_ok_and(|size| size < limit).then(|| repo.with_blob(id, read)).transpose();
         };

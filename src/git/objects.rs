@@ -92,7 +92,15 @@ impl<'a> ObjectWriter<'a> {
         Ok(Self { repo, pack: PackWriter::new(&objects.join("pack"), repo.hash_kind(), permissions) })
     }
 
-    pub fn finish(self, unsynced: &mut Unsynced) -> Result<()> {
+    /// Makes the objects visible and durable.
+    pub fn finish(self) -> Result<()> {
+        let mut unsynced = Unsynced::default();
+        self.finish_with(&mut unsynced)?;
+        unsynced.sync()
+    }
+
+    /// The same, but only when `unsynced` is synced, which saves a wait for the disk.
+    pub fn finish_with(self, unsynced: &mut Unsynced) -> Result<()> {
         self.pack.finish(unsynced)
     }
 

@@ -100,19 +100,16 @@ impl PackWriter {
         Ok(())
     }
 
-    /// Makes the objects visible. They are durable once `unsynced` has been synced.
+    /// The objects are visible and durable once `unsynced` has been synced.
     pub fn finish(mut self, unsynced: &mut Unsynced) -> Result<()> {
         let Some(file) = self.file.take() else { return Ok(()) };
         let (pack, index) = self.complete(file).cannot("write", &self.stem)?;
-        // A torn pack would break git, so neither file gets its name before it is whole on disk.
-        let (synced_pack, synced_index) = rayon::join(|| pack.as_file().sync_all(), || index.as_file().sync_all());
-        synced_pack.and(synced_index).cannot("sync", &self.stem)?;
         fs::write(self.keep_marker(), "")?;
         for (file, extension) in [(pack, "pack"), (index, "idx")] {
             fs::set_permissions(file.path(), self.permissions)?;
-            file.persist(self.stem.with_extension(extension)).cannot("write", &self.stem)?;
+            // A torn pack would break git.
+            unsynced.then_name(file.into_temp_path(), self.stem.with_extension(extension));
         }
-        unsynced.name(&self.stem);
         Ok(())
     }
 

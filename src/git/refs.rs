@@ -2,8 +2,7 @@
 
 use std::{
     fmt,
-    io::Write,
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
@@ -14,12 +13,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{ObjectId, Repo, hooks};
 use crate::{
-    base::{Context, Error, Kind, Result},
+    base::{Error, Kind, Result},
     os::{Stat, durable::Unsynced, fs},
 };
-
-/// Where our own refs are.
-const OURS: &str = "refs/git-wt/";
 
 /// The short name of a local branch.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -161,9 +157,7 @@ impl Repo {
 
     /// Moves `name` from `old` to `new`, where `None` is no ref. It fails if the ref is at anything else.
     pub fn swap_ref(&self, name: &str, old: Option<ObjectId>, new: Option<ObjectId>, reason: &str) -> Result<()> {
-        let config = self.config()?;
-        // libgit2 runs no hooks and does not share what it creates.
-        if config.shared_permissions().is_some() || hooks::exists(&self.location, "reference-transaction")? {
+        if self.leaves_refs_to_git()? {
             let hex = |id: Option<ObjectId>| id.map_or_else(String::new, |id| id.to_string());
             let change = if new.is_some() { [name, &hex(new), &hex(old)] } else { ["-d", name, &hex(old)] };
             let update = ["update-ref", "--no-deref", "-m", reason];
@@ -171,9 +165,6 @@ impl Repo {
         }
         let swap = || -> Result<()> {
             match (old, new) {
-                (None, Some(new)) if name.starts_with(OURS) && !self.uses_reftable()? => {
-                    self.create_our_ref(name, new)?
-                }
                 // Expecting the null id makes libgit2 test for absence under the ref's lock.
                 (_, Some(new)) => {
                     self.raw.reference_matching(name, new.raw(), true, old.unwrap_or(new.null()).raw(), reason)?;
@@ -186,18 +177,9 @@ impl Repo {
         retry_while_locked(Duration::from_secs(2), |error| error.kind == Kind::Busy && error.code == "git", swap)
     }
 
-    /// libgit2 would first parse every packed ref, to rule out a clash that our names cannot have.
-    fn create_our_ref(&self, name: &str, id: ObjectId) -> Result<()> {
-        let (path, refs) = (self.location.common_dir.join(name), self.location.common_dir.join("refs"));
-        let patience = gix_lock::acquire::Fail::AfterDurationWithBackoff(Duration::from_secs(2));
-        let mut lock =
-            gix_lock::File::acquire(&path, patience, Some(refs), Default::default(), None).cannot("lock", &path)?;
-        if self.find_ref(name)?.is_some() {
-            return Err(Error::busy("changed", format!("'{name}' exists already")));
-        }
-        lock.with_mut(|file| file.write_all(format!("{id}\n").as_bytes()).and_then(|()| file.sync_all()))
-            .cannot("write", &path)?;
-        lock.commit().map(drop).map_err(|failure| failure.error).cannot("write", &path)
+    /// libgit2 runs no hooks and does not share what it creates.
+    pub(super) fn leaves_refs_to_git(&self) -> Result<bool> {
+        Ok(self.config()?.shared_permissions().is_some() || hooks::exists(&self.location, "reference-transaction")?)
     }
 
     fn delete_ref(&self, name: &str, old: Option<ObjectId>) -> Result<()> {
@@ -235,11 +217,14 @@ impl Repo {
             return unsynced.tree(&common_dir.join("reftable"));
         }
         let file = common_dir.join(name);
-        file.ancestors().take_while(|path| path != common_dir).for_each(|path| unsynced.file(path));
-        if !fs::exists(&file)? {
-            unsynced.file(&common_dir.join("packed-refs"));
-        }
+        unsynced.file(&if fs::exists(&file)? { file } else { common_dir.join("packed-refs") });
+        self.note_ref_directories(name, unsynced);
         Ok(())
+    }
+
+    pub(super) fn note_ref_directories(&self, name: &str, unsynced: &mut Unsynced) {
+        let below_refs = Path::new(name).ancestors().take_while(|path| path.components().count() > 1);
+        below_refs.for_each(|path| unsynced.name(&self.location.common_dir.join(path)));
     }
 
     /// The lock files that a change of the ref `name` takes.

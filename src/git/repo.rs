@@ -1,18 +1,19 @@
 //! Finding and opening the repository.
 
 use std::{
-    cell::OnceCell,
+    cell::{Cell, OnceCell},
     ffi::OsStr,
     path::{Path, PathBuf},
-    sync::{Arc, Once, OnceLock},
+    process::Child,
+    sync::{Arc, Mutex, Once, OnceLock, PoisonError},
 };
 
 use git2::{Repository, RepositoryOpenFlags};
 
-use super::{Config, admin, run::Git};
+use super::{Config, admin, index::Index, run::Git};
 use crate::{
     base::{Error, Result},
-    os::{fs, threads},
+    os::{Stamp, fs, threads},
 };
 
 /// The directories of one worktree. Unlike a [`Repo`], it can be shared between threads.
@@ -21,16 +22,25 @@ pub struct Location {
     pub common_dir: PathBuf,
     pub git_dir: PathBuf,
     pub work_dir: Option<PathBuf>,
-    config: Arc<OnceLock<Config>>,
+    config: Arc<LazyConfig>,
+}
+
+#[derive(Debug, Default)]
+struct LazyConfig {
+    /// A git that was started early to list the settings. Whatever needs none goes on meanwhile.
+    loading: Mutex<Option<Child>>,
+    loaded: OnceLock<Config>,
 }
 
 impl Location {
     pub fn config(&self) -> Result<&Config> {
-        if let Some(config) = self.config.get() {
+        let LazyConfig { loading, loaded } = &*self.config;
+        if let Some(config) = loaded.get() {
             return Ok(config);
         }
-        let loaded = Config::load(self)?;
-        Ok(self.config.get_or_init(|| loaded))
+        let loading = loading.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let config = loading.and_then(Config::finish_loading).map_or_else(|| Config::load(self), Ok)?;
+        Ok(loaded.get_or_init(|| config))
     }
 
     /// Another worktree of this repository. It shares our settings where they cannot differ.
@@ -55,7 +65,7 @@ impl Location {
     }
 
     pub fn open(&self) -> Result<Repo> {
-        Repo::open(&self.git_dir).map(|raw| Repo { raw, location: self.clone(), main: OnceCell::new() })
+        Repo::open(&self.git_dir).map(|raw| Repo::new(raw, self.clone()))
     }
 }
 
@@ -64,6 +74,8 @@ pub struct Repo {
     pub(super) raw: Repository,
     pub location: Location,
     main: OnceCell<Repository>,
+    /// An index that was read before it was needed, and how its file looked then.
+    pub(super) index_read_ahead: Cell<Option<(Stamp, Index)>>,
 }
 
 impl Repo {
@@ -82,15 +94,13 @@ impl Repo {
                 None => return Err(error.into()),
             },
         };
-        let repo = Self::located(raw)?;
+        let mut repo = Self::located(raw)?;
         if loading.is_some() {
-            // Nearly every command needs these, and they cost nothing while we wait for git.
+            // Nearly every command needs these, and they cost nothing while git lists the settings.
             let _ = repo.raw.head().and_then(|head| head.peel_to_tree());
             threads::start();
         }
-        if let Some(config) = loading.and_then(Config::finish_loading) {
-            repo.location.config.get_or_init(|| config);
-        }
+        repo.location.config = Arc::new(LazyConfig { loading: loading.into(), loaded: OnceLock::new() });
         Ok(repo)
     }
 
@@ -108,7 +118,11 @@ impl Repo {
             work_dir: raw.workdir().map(fs::real_path).transpose()?,
             config: Arc::default(),
         };
-        Ok(Self { raw, location, main: OnceCell::new() })
+        Ok(Self::new(raw, location))
+    }
+
+    fn new(raw: Repository, location: Location) -> Self {
+        Self { raw, location, main: OnceCell::new(), index_read_ahead: Cell::new(None) }
     }
 
     fn open(git_dir: &Path) -> Result<Repository> {

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     base::{Error, Hint, Kind, Result, ShortId, text},
     git::{self, ObjectWriter, Repo},
-    os::{Time, child, durable::Unsynced, fault, fs, interrupt, mounts::Mounts, process::Boot},
+    os::{Time, child, durable::Unsynced, fault, fs, interrupt, mounts::Mounts, process::Boot, threads},
     store::{Area, document},
 };
 
@@ -140,17 +140,23 @@ impl<'a> Operation<'a> {
 
     /// A free, hidden path beside `neighbour` that is this operation's alone. What is left there goes with it.
     pub fn scratch_beside(&mut self, neighbour: &Path) -> Result<PathBuf> {
+        self.scratch_beside_while(neighbour, || ()).map(|(path, ())| path)
+    }
+
+    /// The same, with something else to do while the disk takes note of it.
+    pub fn scratch_beside_while<R>(&mut self, neighbour: &Path, meanwhile: impl FnOnce() -> R) -> Result<(PathBuf, R)> {
         let path = hidden_beside(neighbour, &ShortId::random());
         self.session.store.create_directories(fs::parent(&path), &mut self.unsynced)?;
-        self.announce(Line::Scratch(path.as_path().into())).map(|()| path)
+        self.announce(Line::Scratch(path.as_path().into()), meanwhile).map(|result| (path, result))
     }
 
     /// Makes durable, in one round, all that has been prepared and a line that does not rely on it.
-    fn announce(&mut self, line: Line) -> Result<()> {
+    fn announce<R>(&mut self, line: Line, meanwhile: impl FnOnce() -> R) -> Result<R> {
         fault::point("recording");
         self.journal()?.note(line)?;
         self.unsynced.file(&self.scratch()?.join(FILE_NAME));
-        self.unsynced.sync()
+        let (synced, result) = threads::beside(|| self.unsynced.sync(), meanwhile);
+        synced.map(|()| result)
     }
 
     /// Runs a child git that may take these lock files, or any in these directories. They go if it is killed.
@@ -159,7 +165,10 @@ impl<'a> Operation<'a> {
         locks: impl IntoIterator<Item = PathBuf>,
         run: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
-        self.announce(Line::Delegating { locks: locks.into_iter().map(Into::into).collect(), time: Time::now() })?;
+        self.announce(
+            Line::Delegating { locks: locks.into_iter().map(Into::into).collect(), time: Time::now() },
+            || (),
+        )?;
         let journal = self.journal()?;
         let result = journal.showing_life(run);
         if result.as_ref().is_err_and(|error| error.code == git::run::KILLED) {
@@ -212,8 +221,8 @@ impl<'a> Operation<'a> {
     /// Journals `plan` and applies it.
     pub fn apply(&mut self, plan: Plan) -> Result<()> {
         interrupt::check()?;
-        let scratch = self.scratch()?.to_owned();
-        plan.steps().try_for_each(|step| step.prepare(&self.session.store, &scratch, &mut self.unsynced))?;
+        let (repo, scratch) = (self.session.common()?, self.scratch()?.to_owned());
+        plan.steps().try_for_each(|step| step.prepare(repo, &self.session.store, &scratch, &mut self.unsynced))?;
         self.unsynced.sync()?;
         let journal = self.journal()?;
         journal.record(Line::Plan(plan.clone().into()))?;

@@ -190,7 +190,7 @@ impl<'a> Runner<'a> {
                 let before = self.repo.find_ref(&name)?;
                 if let Some(commit) = before {
                     let saved = format!("refs/git-wt/rescued/{commit}");
-                    self.repo.keep(&saved, commit, &mut self.unsynced)?;
+                    self.repo.keep(&saved, commit, &self.journal.directory, &mut self.unsynced)?;
                     self.unsynced.sync()?;
                     reporter.warn(&format!("saved {name} as {saved}"), None);
                 }

@@ -172,7 +172,7 @@ impl Step {
     }
 
     /// Does in `scratch` what can be done before the plan is journaled, so that it is synced with everything else.
-    pub(super) fn prepare(&self, store: &Store, scratch: &Path, unsynced: &mut Unsynced) -> Result<()> {
+    pub(super) fn prepare(&self, repo: &Repo, store: &Store, scratch: &Path, unsynced: &mut Unsynced) -> Result<()> {
         match self {
             // After a power cut, recovery must still recognise a file that was to move.
             Self::Move { from, identity, .. } if !identity.is_directory() => unsynced.tree(from)?,
@@ -181,6 +181,7 @@ impl Step {
                 fs::write(&draft, bytes)?;
                 unsynced.file(&draft);
             }
+            Self::Keep { name, commit } => repo.draft_keep(name, *commit, scratch, unsynced)?,
             _ => {}
         }
         Ok(())
@@ -220,7 +221,7 @@ impl Step {
             }
             Self::Ref { name, before, after } => repo.swap_ref(name, *before, *after, reason)?,
             Self::Advance { name, before, after } => repo.swap_ref(name, *before, Some(*after), reason)?,
-            Self::Keep { name, commit } => repo.keep(name, *commit, unsynced)?,
+            Self::Keep { name, commit } => repo.keep(name, *commit, scratch, unsynced)?,
             Self::Forget { name } => repo.forget(name, unsynced)?,
             Self::Expect { path, seal: expected } => {
                 if seal(path)? != *expected {

@@ -72,8 +72,7 @@ fn without_duplicates(
         let Some((tree, message)) = proposal::for_candidate(session, &mut objects, dir, base, candidate)? else {
             return Ok(candidate);
         };
-        objects.finish(&mut operation.unsynced)?;
-        operation.unsynced.sync()?;
+        objects.finish()?;
         entry.committer.commit(&session.repo, tree, &[candidate], message.as_bytes(), None)
     })
 }

@@ -227,7 +227,7 @@ fn secure(
     }
     let mut objects = operation.objects(repo)?;
     ours.into_iter().try_for_each(|commit| objects.copy_commit(commit, &held))?;
-    objects.finish(&mut operation.unsynced)
+    objects.finish_with(&mut operation.unsynced)
 }
 
 /// An operation that holds the entries of `batch`, which must all still be waiting.

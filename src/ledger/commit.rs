@@ -72,7 +72,7 @@ fn commit(operation: &mut Operation, repo: &Repo, record: &Record) -> Result<()>
     if repaired == tree {
         return Ok(());
     }
-    objects.finish(&mut operation.unsynced)?;
+    objects.finish()?;
     // git commits an index of its own, so that hooks and signing apply and what the user has staged stays out.
     let index = operation.scratch()?.join("commit-index");
     Index::of_tree(repo, repaired, Some(&Index::read(repo, &record.git_dir.join("index"))?))?.write(&index)?;
@@ -118,7 +118,7 @@ fn add_restaging(
         return Err(Error::busy("index-locked", format!("a git command holds '{}.lock'", path.display())));
     }
     changes.sort_by(|a, b| a.path.cmp(&b.path));
-    objects.finish(&mut operation.unsynced)?;
+    objects.finish()?;
     steps::lock_index(operation, &path.with_extension("lock"), plan)?;
     steps::replace_index(operation, &index.with_changes(&changes), &path, identity, plan)
 }

@@ -10,6 +10,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use tempfile::TempPath;
+
 use super::{
     FileKind, Stat, fs,
     keys::{self, Key},
@@ -67,6 +69,8 @@ pub struct Unsynced {
     files: BTreeSet<PathBuf>,
     /// The directories in which only names have changed.
     holders: BTreeSet<PathBuf>,
+    /// Files that get their names, in this order, once they are whole on disk.
+    unnamed: Vec<(TempPath, PathBuf)>,
     /// A cache of what needs no second sync, and what to add to it afterwards.
     proven: Option<(PathBuf, Vec<Key>)>,
 }
@@ -109,13 +113,19 @@ impl Unsynced {
         Ok(created)
     }
 
+    /// Notes a file that is to appear at `path`, but not before it is durable.
+    pub fn then_name(&mut self, draft: TempPath, path: PathBuf) {
+        self.files.insert(draft.to_path_buf());
+        self.unnamed.push((draft, path));
+    }
+
     /// Once all that has been noted so far is durable, the file `cache` is to have `key`.
     pub fn then_remember(&mut self, cache: &Path, key: Key) {
         self.proven.get_or_insert_with(|| (cache.to_owned(), Vec::new())).1.push(key);
     }
 
     pub fn sync(&mut self) -> Result<()> {
-        let Self { files, holders, proven } = std::mem::take(self);
+        let Self { files, holders, unnamed, proven } = std::mem::take(self);
         let paths: Vec<&PathBuf> = files.iter().chain(holders.difference(&files)).collect();
         if paths.len() <= MOST_SINGLE_SYNCS {
             // Without this, each sync would wait for its own file before the next file is begun.
@@ -128,6 +138,13 @@ impl Unsynced {
                     sync_file_system(path)?;
                 }
             }
+        }
+        if !unnamed.is_empty() {
+            for (draft, path) in unnamed {
+                draft.persist(&path).cannot("write", &path)?;
+                self.name(&path);
+            }
+            self.sync()?;
         }
         if let Some((cache, mut latest)) = proven {
             latest.extend(keys::read(&cache));

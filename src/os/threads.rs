@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
-use crate::base::Result;
+use crate::base::{Error, Result};
 
 const FEWEST_FOR_THREADS: usize = 32;
 
@@ -34,4 +34,14 @@ pub fn wait_for_each<T: Sync>(items: &[T], act: impl Fn(&T) -> Result<()> + Sync
         Some(pool) => pool.install(act_on_all),
         None => act_on_all(),
     }
+}
+
+/// Runs `other` on the pool and `own` here. Unlike `rayon::join`, `own` may use what cannot leave this thread.
+pub fn beside<A: Send, B>(other: impl FnOnce() -> Result<A> + Send, own: impl FnOnce() -> B) -> (Result<A>, B) {
+    let mut first = Err(Error::fatal("internal", "a job was not run"));
+    let second = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| first = other());
+        own()
+    });
+    (first, second)
 }

@@ -21,7 +21,9 @@ use serde::Serialize;
 use super::{
     Worktree, fill,
     lease::{self, Writer},
-    lifecycle, pool, prepare, torn,
+    lifecycle, pool, prepare,
+    spare::{Reuse, Spare},
+    torn,
 };
 use crate::{
     base::{Error, Kind, Result, ShortId, text},
@@ -172,11 +174,15 @@ fn create(operation: &mut Operation, request: &Request, creation: Creation) -> R
         return Ok(Outcome::Planned(preview));
     }
 
-    let (work_dir, git_dir) = (operation.scratch_beside(&placement.path)?, operation.scratch()?.join("admin"));
+    let (tree, reuse) =
+        (session.repo.tree_of(Some(start.base.commit))?, Reuse { slot: record.warm, spare: !request.for_pool });
+    let (work_dir, spare) =
+        operation.scratch_beside_while(&placement.path, || Spare::find(session, &placement.path, tree, reuse))?;
+    let git_dir = operation.scratch()?.join("admin");
     let staged =
         admin::stage(&session.repo, &session.repo.location.git_dir, &git_dir, &work_dir, &start.head())?.open()?;
-    let reuse = fill::Reuse { slot: record.warm.then_some(&placement.path), spare: !request.for_pool };
-    let filled = fill::fill(operation, &staged, &work_dir, start.base.commit, reuse)?;
+
+    let filled = fill::fill(operation, &staged, &work_dir, start.base.commit, spare?)?;
     let seeded =
         request.seed.as_ref().map(|seed| seed.plant(operation, &staged, &work_dir, &start.base)).transpose()?;
     if !record.foreign {
@@ -185,7 +191,7 @@ fn create(operation: &mut Operation, request: &Request, creation: Creation) -> R
 
     document::write_new(&Marker::path(&git_dir), &record.marker())?;
     // The file system's clock, which can lag behind ours, is the one that stamps later edits.
-    let (finished, tree) = (Stat::required(Marker::path(&git_dir))?.modified, staged.tree_of(Some(start.base.commit))?);
+    let finished = Stat::required(Marker::path(&git_dir))?.modified;
     let record = Record {
         unsynced: Some(CheckedOut {
             boot: Boot::current().clone(),

@@ -82,6 +82,6 @@ impl Seed {
             previous: None,
         }
         .snapshot(&scan, &[], &[])?;
-        objects.finish(&mut operation.unsynced).map(|()| snapshot)
+        objects.finish().map(|()| snapshot)
     }
 }

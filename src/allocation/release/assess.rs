@@ -17,6 +17,7 @@ use crate::{
     os::{
         fs,
         mounts::Mounts,
+        threads,
         users::{self, User},
     },
     settings,
@@ -198,14 +199,13 @@ impl Holdings {
         let is_present = registration.presence()? == Presence::Present;
         let repo = session.repo.location.sibling(git_dir, is_present.then_some(path))?.open()?;
         let seal = if *is_main { Digest::of("") } else { journal::seal(git_dir)? };
-        let mut users = Ok(Vec::new());
-        let scan = rayon::in_place_scope(|scope| {
-            if !is_present {
-                return Scan::without_files(&repo);
-            }
-            scope.spawn(|_| users = users::of(path));
-            Scan::take(&repo, if *is_main { Depth::Status } else { Depth::Exact })
-        });
+        let (users, scan) = match is_present {
+            true => threads::beside(
+                || users::of(path),
+                || Scan::take(&repo, if *is_main { Depth::Status } else { Depth::Exact }),
+            ),
+            false => (Ok(Vec::new()), Scan::without_files(&repo)),
+        };
         let (scan, users, in_progress) = (scan?, users?, repo.command_in_progress()?);
         let is_warm = worktree.record.as_ref().is_some_and(|record| record.warm);
         let caches = if is_warm { settings::cache(&session.repo)? } else { Vec::new() };

@@ -14,8 +14,8 @@ use crate::{
     archive::{Checkout, Entry, Fate, Leftover, Swept},
     base::{RelPath, Result, ShortId},
     git::{ObjectWriter, admin::Links},
-    journal::{Operation, Plan, Step, hidden_beside},
-    os::{FileKind, Stat, fs, process::Boot, usage},
+    journal::{Directory, Operation, Place, Plan, Step, hidden_beside},
+    os::{FileKind, Stat, dir::default_permissions, fs, process::Boot, usage},
     settings,
     snapshot::Capture,
     store::Marker,
@@ -73,7 +73,7 @@ impl Saving<'_, '_> {
             let mut objects = self.operation.objects(&found.repo)?;
             self.save_files(found, &mut draft, &mut objects)?;
             self.save_commits(found, &mut draft, &mut objects)?;
-            objects.finish(&mut self.operation.unsynced)?;
+            objects.finish_with(&mut self.operation.unsynced)?;
             self.unregister(found, &mut draft)?;
             if found.is_present {
                 self.set_aside(found, &mut draft)?;
@@ -207,9 +207,8 @@ impl Saving<'_, '_> {
             let swept =
                 leaving.iter().enumerate().map(|(number, (it, _))| sweep(RelPath::new(number.to_string()), &it.path));
             let trash = leftover(ShortId::random(), None, swept.collect());
-            let empty = self.operation.scratch_beside(root)?;
-            fs::create_directories(&empty)?;
-            draft.steps.push(Step::moving(&empty, &trash.directory)?);
+            let (place, after) = (Place::of(&trash.directory), Some(default_permissions(true)));
+            draft.steps.push(Step::Directory(Directory { place, before: None, after }));
             for Swept { at, was, .. } in &trash.swept {
                 draft.steps.push(Step::moving(&root.join(was), &trash.directory.join(at))?);
             }

@@ -50,6 +50,22 @@ impl Index {
     /// Reads the index at `path`. A missing file is an empty index, and a sparse one is expanded.
     pub fn read(repo: &Repo, path: &Path) -> Result<Self> {
         let Some(stat) = Stat::of(path)? else { return Ok(Self::empty(repo)) };
+        match repo.index_read_ahead.take() {
+            Some((stamp, index)) if stamp == stat.stamp() => Ok(index),
+            _ => Self::decode(repo, path, &stat),
+        }
+    }
+
+    /// Reads the worktree's index now, for the next [`Self::read`] to take if the file is still the same.
+    pub fn read_ahead(repo: &Repo) -> Result<()> {
+        let path = repo.location.git_dir.join("index");
+        if let Some(stat) = Stat::of(&path)?.filter(|stat| stat.changed.is_clearly_before(Time::now())) {
+            repo.index_read_ahead.set(Some((stat.stamp(), Self::decode(repo, &path, &stat)?)));
+        }
+        Ok(())
+    }
+
+    fn decode(repo: &Repo, path: &Path, stat: &Stat) -> Result<Self> {
         let hash = repo.hash_kind();
         let options = gix_index::decode::Options { thread_limit: Some(1), ..Default::default() };
         let file = gix_index::File::at(path, hash, true, options).map_err(|error| Error::damaged(path, error))?;
