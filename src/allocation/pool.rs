@@ -12,9 +12,9 @@ use crate::{
     archive::{Leftover, purge},
     base::{Error, Hint, Result, ShortId, text},
     journal::{Claim, Claims, Effect, Outcome, Preview, Session},
-    os::{fs, process::Liveness, users},
+    os::{durable::Unsynced, fs, process::Liveness, users},
     settings,
-    store::Name,
+    store::{Area, Name},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
@@ -127,6 +127,11 @@ pub fn drain(session: &Session) -> Result<Outcome<Pool>> {
     if let Some(preview) = Preview::check(session, actions, || Ok(String::new()))? {
         return Ok(Outcome::Planned(preview));
     }
+    let mut unsynced = Unsynced::default();
+    for Leftover { id, directory, .. } in Leftover::idle(&session.store)? {
+        unsynced.name(&directory);
+        unsynced.name(&session.store.directory(Area::Leftovers, id)?);
+    }
     let problems =
         purge::all(&session.repo, &session.store, purge::Keep { slots: false, ..purge::Keep::pool(0) }, true)?;
     let (failures, obstacles): (Vec<_>, Vec<_>) = problems.into_iter().partition(Error::is_io);
@@ -141,6 +146,7 @@ pub fn drain(session: &Session) -> Result<Outcome<Pool>> {
             Error::fatal("io", "cannot drain the pool").blockers(failures.into_iter().map(Into::into).collect())
         );
     }
+    unsynced.sync()?;
     list(session).map(Outcome::Done)
 }
 

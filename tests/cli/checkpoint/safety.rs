@@ -184,3 +184,30 @@ fn only_the_holder_of_a_lease_may_restore_or_undo() {
     task.wt("undo").json(exit::BUSY);
     assert_eq!(task.read("README.md"), "first");
 }
+
+#[test]
+fn what_is_staged_while_it_waits_for_its_turn_is_recorded() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.sh("echo staged >README.md; sleep 0.05");
+
+    task.wt("checkpoint").at("begun", "git add README.md").ok();
+
+    task.sh("git reset -q --hard; git wt restore @1");
+    assert_eq!(task.git("show :README.md"), "staged");
+}
+
+#[test]
+fn a_damaged_draft_does_not_become_its_ref() {
+    let repo = Sandbox::new();
+    repo.sh("echo work >notes");
+
+    let id = repo
+        .wt("checkpoint")
+        .once_planned("truncate -s 9 .git/git-wt/operations/*/git-wt-* && touch ~/damaged")
+        .ok()
+        .text();
+
+    assert!(repo.has("../home/damaged"));
+    repo.assert_keeps(&id);
+}

@@ -14,6 +14,8 @@ pub struct Operation {
     /// The event that the log must have once if the command took effect, and otherwise not at all.
     pub event: Option<&'static str>,
     pub way_back: WayBack,
+    /// What the user must run if it has taken effect, says that a later part of it failed, and leaves `task`.
+    pub completion: Option<&'static str>,
 }
 
 /// How the planted work comes back once a command has taken effect.
@@ -42,6 +44,7 @@ pub const ACQUIRE: Operation = Operation {
     effect: Effect::Appears,
     event: Some("acquired"),
     way_back: WayBack::Revival,
+    completion: None,
 };
 
 pub const ACQUIRE_FROM_SPARE: Operation = Operation { prepare: spare, ..ACQUIRE };
@@ -56,6 +59,7 @@ pub const RELEASE: Operation = Operation {
     effect: Effect::Disappears,
     event: Some("released"),
     way_back: WayBack::Revival,
+    completion: None,
 };
 
 pub const FORCED_RELEASE: Operation = Operation { prepare: dirty_task, command: "release --force task", ..RELEASE };
@@ -133,8 +137,11 @@ pub const DELETE_ENTRY: Operation = Operation {
     ..change("archive delete --yes task", "deleted", |repo| repo.wt("archive list").result()["entries"] == json!([]))
 };
 /// A squash, since publishing one twice would show.
-pub const LAND: Operation =
-    Operation { prepare: finished_task, ..reversible("land --squash -m squashed task", "landed") };
+pub const LAND: Operation = Operation {
+    prepare: finished_task,
+    completion: Some("git merge -q --ff-only @{upstream} || true; git wt release task; git wt recover"),
+    ..reversible("land --squash -m squashed task", "landed")
+};
 pub const LAND_REMOTELY: Operation = Operation {
     prepare: |repo| finished_task(with_remote(repo)),
     way_back: WayBack::Script("git wt archive restore task"),
@@ -202,6 +209,26 @@ pub const UNINSTALL_HOOKS: Operation = Operation {
     command: "hook uninstall",
     event: Some("hooks-uninstalled"),
     ..INSTALL_HOOKS
+};
+
+pub const RETRY: Operation = Operation {
+    prepare: |repo| then(repo, finished_task, "! git -c wt.check=false wt land --squash -m squashed task"),
+    command: "queue retry task",
+    ..LAND
+};
+pub const FIX: Operation = Operation {
+    prepare: |repo| {
+        released_task(repo)
+            .inspect(|_| drop(repo.sh("git update-ref -d $(git for-each-ref --format='%(refname)' refs/git-wt)")))
+    },
+    ..change("doctor --fix", "repaired", |repo| !repo.git("for-each-ref refs/git-wt").is_empty())
+};
+pub const CREATE_FOR_CLAUDE: Operation =
+    Operation { prepare: conversation, command: "hook worktree-create <~/input", ..ACQUIRE };
+pub const REMOVE_FOR_CLAUDE: Operation = Operation {
+    prepare: |repo| conversation(repo).or_else(|| dirty_task(repo)),
+    command: "hook worktree-remove <~/input",
+    ..RELEASE
 };
 
 const fn reversible(command: &'static str, event: &'static str) -> Operation {
@@ -333,4 +360,11 @@ fn own_hooks(repo: &Sandbox) -> Option<Fingerprint> {
     repo.sh(r"mkdir ../hooks; git config core.hooksPath $SANDBOX/hooks; cd ../hooks
         printf '#!/bin/sh\ntrue\n' >pre-commit; printf '#!/usr/bin/perl\n1\n' >post-merge; chmod +x *");
     clean_task(repo)
+}
+
+/// The input of both of Claude Code's hooks, from a conversation that is the sandbox's user.
+fn conversation(repo: &Sandbox) -> Option<Fingerprint> {
+    let input = json!({"name": "task", "session_id": "one", "cwd": ".", "worktree_path": "../repo.wt/task"});
+    repo.shell(r#"echo "$0" >~/input; git config user.name claude:one"#).arg(input.to_string()).ok();
+    None
 }

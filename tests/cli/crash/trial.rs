@@ -42,7 +42,7 @@ impl Trial {
     }
 
     pub fn command(&self) -> Command {
-        self.repo.wt(self.operation.command)
+        self.repo.shell(&format!("exec git wt {}", self.operation.command))
     }
 
     /// The side of its commit point that the operation is on.
@@ -62,10 +62,12 @@ impl Trial {
         if is_done { Side::After } else { Side::Before }
     }
 
-    /// A land releases its task by an operation of its own. If that one fails it says so, and the user does it.
     pub fn complete(&self) {
-        if self.operation.command.starts_with("land") && self.task.exists() && self.side() == Side::After {
-            self.repo.sh("git merge -q --ff-only @{upstream} || true; git wt release task; git wt recover");
+        if let Some(script) = self.operation.completion
+            && self.task.exists()
+            && self.side() == Side::After
+        {
+            self.repo.sh(script);
         }
     }
 

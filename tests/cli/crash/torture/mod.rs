@@ -239,11 +239,17 @@ torture! {
     extract: EXTRACT,
     install_hooks: INSTALL_HOOKS,
     uninstall_hooks: UNINSTALL_HOOKS,
+    retry: RETRY,
+    fix: FIX,
+    create_for_claude: CREATE_FOR_CLAUDE,
+    remove_for_claude: REMOVE_FOR_CLAUDE,
 }
 
 /// A drain only deletes. It has no journal, and so no recovery to kill.
 mod drain_pool {
     use super::*;
 
-    torture!(@ DRAIN_POOL; kill Fault::Kill, full_disk Fault::FullOnce, broken_disk Fault::BrokenFromThenOn);
+    torture!(@ DRAIN_POOL;
+        kill Fault::Kill, full_disk Fault::FullOnce, broken_disk Fault::BrokenFromThenOn, power_cut Fault::PowerCut
+    );
 }
