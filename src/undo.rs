@@ -77,9 +77,7 @@ pub fn undo(session: &Session, wanted: Option<&str>, options: &revive::Options) 
 }
 
 fn named(session: &Session, wanted: &str) -> Result<Event> {
-    const SHORTEST: usize = 4;
-    let prefix = wanted.to_ascii_lowercase();
-    let is_meant = |id: &ShortId| prefix.len() >= SHORTEST && id.as_str().starts_with(&prefix);
+    let is_meant = |id: &ShortId| id.is_meant_by(wanted);
     for event in session.store.events()?.flatten() {
         if event.request.undoes.as_ref().is_some_and(is_meant) && has_undone(&event) {
             return Err(nothing(format!("operation {wanted} was undone already, by operation {}", event.operation)));

@@ -32,22 +32,24 @@ pub fn fill(
     staged: &Repo,
     root: &Path,
     commit: ObjectId,
-    spare: Option<Spare>,
+    spares: impl Iterator<Item = Result<Spare>>,
 ) -> Result<Filled> {
     let (session, location) = (operation.session, &staged.location);
     let by_git = checkout::needs_git(&session.repo)?.then_some(commit);
     let tree = staged.tree_of(Some(commit))?;
-    if let Some(mut spare) = spare {
-        let directory = &spare.held.leftover.directory;
-        fs::rename_new(directory, root).cannot("move", directory)?;
-        spare.examined.listings.write(&location.git_dir)?;
-        let wanted = spare.wanted.take();
-        let rules = without_caches(root, &spare.held, || update(operation, staged, root, tree, by_git, &spare, wanted));
-        spare.held.forget_into(&operation.bin()?)?;
+    for spare in spares {
+        let spare = spare?;
+        let Some(Examined { stale, listings, .. }) = spare.take(session, root)? else { continue };
+        listings.write(&location.git_dir)?;
+        let Spare { held, recorded, wanted } = spare;
+        let update = Update { operation, staged, root, tree, by_git, held: &held, recorded, stale };
+        let rules = without_caches(root, &held, || update.run(wanted));
+        held.forget_into(&operation.bin()?)?;
         match rules {
             // A partial clone can lack even the trees that say what differs.
             Err(_) if by_git.is_some() => {
-                [root, &location.git_dir.join("index")].into_iter().try_for_each(remove::tree)?
+                [root, &location.git_dir.join("index")].into_iter().try_for_each(remove::tree)?;
+                break;
             }
             rules => return Ok(Filled { from_spare: true, rules: rules? }),
         }
@@ -98,74 +100,95 @@ fn without_caches<T>(root: &Path, slot: &Held, update: impl FnOnce() -> Result<T
     remove::tree(&holder).map(|()| result)
 }
 
-/// Writes only what differs between the spare and a fresh checkout of `tree`.
-fn update(
-    operation: &Operation,
-    staged: &Repo,
-    root: &Path,
+/// Writing only what differs between a spare, which is at `root` now, and a fresh checkout of `tree`.
+struct Update<'a> {
+    operation: &'a Operation<'a>,
+    staged: &'a Repo,
+    root: &'a Path,
     tree: ObjectId,
+    /// The commit, if only git can check it out.
     by_git: Option<ObjectId>,
-    spare: &Spare,
-    wanted: Option<Index>,
-) -> Result<Option<Digest>> {
-    let Spare { held: spare, recorded: Recorded { snapshot, index: old }, examined: Examined { stale, .. }, .. } =
-        spare;
-    let is_trusted = |conversions: &Conversions| {
-        conversions.digest == snapshot.rules
-            && spare.leftover.checkout.as_ref().is_some_and(|it| it.boot == *Boot::current())
-    };
-    reset_permissions(root)?;
-    if by_git.is_none() && stale.is_empty() && old.is_plain && old.is_exactly(tree) {
-        let conversions = Conversions::load(staged, root, old, [].iter())?;
-        if is_trusted(&conversions) {
-            fs::rename_new(&spare.index_path(), &staged.location.git_dir.join("index"))
-                .cannot("move", spare.index_path())?;
-            return Ok(conversions.digest);
-        }
-    }
-    let mut new = wanted.map_or_else(|| Index::of_tree(staged, tree, Some(old)), Ok)?;
-    for path in stale {
-        new.position(path.as_bytes()).into_iter().for_each(|position| new.set_stat(position, None));
-        if old.has_directory(path.as_bytes()) && Stat::of(root.join(path))?.is_some_and(|stat| stat.is_directory()) {
-            reset_permissions(&root.join(path))?;
-        } else {
-            remove::tree(&root.join(path))?;
-        }
-    }
-    let mut unwanted: Vec<RelPath> = outdated(old, &new).collect();
-    operation.bin()?.throw_all(&unwanted.iter().map(|path| root.join(path)).collect::<Vec<_>>())?;
-    unwanted.extend_from_slice(stale);
-    unwanted.sort();
-    for directory in unwanted.iter().rev().flat_map(|path| path.ancestors().rev()) {
-        if !new.has_directory(directory) {
-            // It fails while something else is still in it, and is tried again after that.
-            let directory = root.join(fs::name(directory));
-            match optional(std::fs::remove_dir(&directory)) {
-                Err(error) if error.kind() == std::io::ErrorKind::DirectoryNotEmpty => {}
-                removed => removed.map(drop).cannot("remove", directory)?,
+    held: &'a Held,
+    recorded: Recorded,
+    stale: Vec<RelPath>,
+}
+
+impl Update<'_> {
+    /// `wanted` is the index of the tree, if it has been built already. Returns the digest of the conversion rules.
+    fn run(&self, wanted: Option<Index>) -> Result<Option<Digest>> {
+        let &Self { operation, staged, root, tree, by_git, held, .. } = self;
+        let (Recorded { snapshot, index: old }, index_path) = (&self.recorded, staged.location.git_dir.join("index"));
+        let is_trusted = |conversions: &Conversions| {
+            conversions.digest == snapshot.rules
+                && held.leftover.checkout.as_ref().is_some_and(|it| it.boot == *Boot::current())
+        };
+        reset_permissions(root)?;
+        if by_git.is_none() && self.stale.is_empty() && old.is_plain && old.is_exactly(tree) {
+            let conversions = Conversions::load(staged, root, old, [].iter())?;
+            if is_trusted(&conversions) {
+                fs::rename_new(&held.index_path(), &index_path).cannot("move", held.index_path())?;
+                return Ok(conversions.digest);
             }
         }
-    }
-    let conversions = Conversions::load(staged, root, &new, [].iter())?;
-    if !is_trusted(&conversions) {
-        for position in unproven(root, &new, &conversions, staged.hash_kind())? {
-            fs::remove_file(root.join(fs::name(new.path_at(position))))?;
-            new.set_stat(position, None);
+        let mut new = wanted.map_or_else(|| Index::of_tree(staged, tree, Some(old)), Ok)?;
+        let overwritten = self.clear_the_way(&mut new)?;
+        let conversions = Conversions::load(staged, root, &new, [].iter())?;
+        if !is_trusted(&conversions) {
+            for position in unproven(root, &new, &conversions, staged.hash_kind())? {
+                fs::remove_file(root.join(fs::name(new.path_at(position))))?;
+                new.set_stat(position, None);
+            }
         }
+        if let Some(commit) = by_git {
+            new.write(&index_path)?;
+            return checkout::with_git(&staged.location, commit).map(|()| conversions.digest);
+        }
+        let missing: Vec<usize> = (0..new.entries().len()).filter(|&at| !new.entries()[at].knows_stat()).collect();
+        let checkout = Checkout {
+            location: &staged.location,
+            root,
+            index_path: &index_path,
+            reporter: operation.session.reporter,
+        };
+        checkout.write_over(&mut new, &missing, &overwritten, &conversions)?;
+        Ok(conversions.digest)
     }
-    if let Some(commit) = by_git {
-        new.write(&staged.location.git_dir.join("index"))?;
-        return checkout::with_git(&staged.location, commit).map(|()| conversions.digest);
+
+    /// Removes what `new` does not take over, but for the files that it can overwrite. Returns their positions.
+    fn clear_the_way(&self, new: &mut Index) -> Result<Vec<usize>> {
+        let Self { operation, root, stale, recorded: Recorded { index: old, .. }, .. } = self;
+        for path in stale {
+            new.position(path.as_bytes()).into_iter().for_each(|position| new.set_stat(position, None));
+            if old.has_directory(path.as_bytes()) && Stat::of(root.join(path))?.is_some_and(|stat| stat.is_directory())
+            {
+                reset_permissions(&root.join(path))?;
+            } else {
+                remove::tree(&root.join(path))?;
+            }
+        }
+        let (mut unwanted, mut overwritten) = (Vec::new(), Vec::new());
+        for path in outdated(old, new) {
+            let is_ours_to_write = self.by_git.is_none() && stale.binary_search(&path).is_err();
+            match overwritable(&path, old, new).filter(|_| is_ours_to_write) {
+                Some(position) => overwritten.push(position),
+                None => unwanted.push(path),
+            }
+        }
+        operation.bin()?.throw_all(&unwanted.iter().map(|path| root.join(path)).collect::<Vec<_>>())?;
+        unwanted.extend_from_slice(stale);
+        unwanted.sort();
+        for directory in unwanted.iter().rev().flat_map(|path| path.ancestors().rev()) {
+            if !new.has_directory(directory) {
+                // It fails while something else is still in it, and is tried again after that.
+                let directory = root.join(fs::name(directory));
+                match optional(std::fs::remove_dir(&directory)) {
+                    Err(error) if error.kind() == std::io::ErrorKind::DirectoryNotEmpty => {}
+                    removed => removed.map(drop).cannot("remove", directory)?,
+                }
+            }
+        }
+        Ok(overwritten)
     }
-    let missing: Vec<usize> = (0..new.entries().len()).filter(|&at| !new.entries()[at].knows_stat()).collect();
-    Checkout {
-        location: &staged.location,
-        root,
-        index_path: &staged.location.git_dir.join("index"),
-        reporter: operation.session.reporter,
-    }
-    .write(&mut new, &missing, &conversions)?;
-    Ok(conversions.digest)
 }
 
 /// The paths of `old` whose files `new` does not take over.
@@ -176,6 +199,14 @@ fn outdated<'a>(old: &'a Index, new: &'a Index) -> impl Iterator<Item = RelPath>
         .map(|entry| old.path(entry))
         .filter(move |path| kept.next_if_eq(path).is_none())
         .map(RelPath::new)
+}
+
+/// The position in `new` of a file that can keep its inode and its blocks, which is far cheaper than replacing it.
+fn overwritable(path: &RelPath, old: &Index, new: &Index) -> Option<usize> {
+    let (before, position) = (&old.entries()[old.position(path.as_bytes())?], new.position(path.as_bytes())?);
+    let is_file = !before.is_symlink() && !before.is_gitlink();
+    // Attributes are read from the disk before the checkout begins.
+    (is_file && before.mode == new.entries()[position].mode && path.name() != b".gitattributes").then_some(position)
 }
 
 /// The files taken over that are not, by their content, what a checkout gives now.

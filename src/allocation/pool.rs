@@ -95,14 +95,7 @@ pub fn fill(session: &Session, wanted: usize, warm: bool) -> Result<Outcome<Pool
 }
 
 fn give_back(session: &Session, borrower: &Worktree) -> Result<()> {
-    let request = release::Request {
-        selectors: vec![borrower.name.clone()],
-        force: true,
-        kill: true,
-        borrowed: true,
-        ..Default::default()
-    };
-    release::release(session, &request).map(drop)
+    release::release(session, &release::Request::giving_back(borrower.name.clone())).map(drop)
 }
 
 /// Releases the worktrees that a fill or a check had borrowed when it died.

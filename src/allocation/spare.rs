@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::{
     archive::{Examined, Held, Leftover, Recorded},
-    base::{Result, text},
+    base::{Context, Result, text},
     git::{ObjectId, index::Index},
     journal::{Effect, Session},
     os::{Stat, fs, mounts::Mounts, threads, users},
@@ -19,31 +19,34 @@ pub struct Reuse {
     pub spare: bool,
 }
 
-/// A released checkout that no process points into, once what anyone wrote there has been saved.
+/// A released checkout that we hold, and that no process points into.
 pub struct Spare {
     pub held: Held,
     pub recorded: Recorded,
-    pub examined: Examined,
     /// The index of the tree that is wanted, if it had to be built and could be.
     pub wanted: Option<Index>,
 }
 
 impl Spare {
-    /// One that can be renamed to `path`, where it is to hold `tree`.
-    pub fn find(session: &Session, path: &Path, tree: ObjectId, reuse: Reuse) -> Result<Option<Self>> {
+    /// Those that can be renamed to `path`, where they are to hold `tree`. Each is looked at when it is asked for.
+    pub fn candidates<'a>(
+        session: &'a Session<'a>,
+        path: &Path,
+        tree: ObjectId,
+        reuse: Reuse,
+    ) -> Result<impl Iterator<Item = Result<Self>> + use<'a>> {
         let may_take_spare = reuse.spare && settings::spares(&session.repo)? > 0;
         let mut candidates = Leftover::all(&session.store)?;
         candidates.retain(|it| it.is_reusable() && fs::parent(&it.directory) == fs::parent(path));
         candidates.retain(|it| it.slot().map_or(may_take_spare, |slot| reuse.slot && slot == path));
         candidates.sort_by_key(|it| it.slot().is_none());
-        candidates.into_iter().find_map(|leftover| Self::of(session, leftover, tree).transpose()).transpose()
+        Ok(candidates.into_iter().filter_map(move |leftover| Self::of(session, leftover, tree).transpose()))
     }
 
-    /// One that cannot be examined stays as it is, and a fresh checkout does as well.
     fn of(session: &Session, leftover: Leftover, tree: ObjectId) -> Result<Option<Self>> {
-        let Session { repo, store, reporter, .. } = session;
+        let Session { repo, store, .. } = session;
         let Some(held) = leftover.hold(store, false)? else { return Ok(None) };
-        let Leftover { directory, entry, .. } = &held.leftover;
+        let directory = &held.leftover.directory;
         if !Stat::of(directory)?.is_some_and(|stat| stat.is_directory() && stat.user == fs::current_user())
             || held.leftover.is_being_deleted(store)?
             || !Mounts::ours()?.within(directory).is_empty()
@@ -55,11 +58,17 @@ impl Spare {
             let differs = !recorded.index.is_exactly(tree);
             Some((differs.then(|| Index::of_tree(repo, tree, Some(&recorded.index)).ok()).flatten(), recorded))
         };
-        // The files are looked at only after the processes, so that a writer shows in one or the other.
+
         let (users, indexes) = threads::beside(|| users::of(directory), read_indexes);
-        let (true, Some((wanted, recorded))) = (users?.is_empty(), indexes) else { return Ok(None) };
-        let Ok(examined) = held.examine(repo, store, &recorded) else { return Ok(None) };
-        let Ok(repositories) = held.save_cached_repositories(store) else { return Ok(None) };
+        let is_unused = users?.is_empty();
+        Ok(indexes.filter(|_| is_unused).map(|(wanted, recorded)| Self { held, recorded, wanted }))
+    }
+
+    /// Saves what anyone has written there, and renames it to `root`. One that cannot be examined stays as it is.
+    pub fn take(&self, session: &Session, root: &Path) -> Result<Option<Examined>> {
+        let (Session { repo, store, reporter, .. }, Leftover { directory, entry, .. }) = (session, &self.held.leftover);
+        let Ok(examined) = self.held.examine(repo, store, &self.recorded) else { return Ok(None) };
+        let Ok(repositories) = self.held.save_cached_repositories(store) else { return Ok(None) };
         for (what, paths) in
             [("what was written after its release", &examined.saved), ("the repositories in its caches", &repositories)]
         {
@@ -68,6 +77,7 @@ impl Spare {
                 reporter.warn(&format!("saved to archive entry {entry} {what}: {}", text::some_of(paths)), None);
             }
         }
-        Ok(Some(Self { held, recorded, examined, wanted }))
+        fs::rename_new(directory, root).cannot("move", directory)?;
+        Ok(Some(examined))
     }
 }

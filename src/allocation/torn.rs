@@ -1,6 +1,7 @@
 //! After a reboot: mending a checkout that had not reached the disk.
 //!
-//! Only files that nobody has touched since the checkout are considered, and what is replaced is saved.
+//! Only files that nobody has touched since the checkout are considered, so none holds work. What is replaced is
+//! kept all the same, where one rename can do that.
 
 use std::path::Path;
 

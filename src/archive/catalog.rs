@@ -58,7 +58,6 @@ pub fn ids(store: &Store) -> Result<Vec<ShortId>> {
 
 /// The entry whose id starts with `selector`, or else the latest of the worktree of that name.
 pub fn select(store: &Store, selector: &str) -> Result<ShortId> {
-    const SHORTEST_ID: usize = 4;
     if let Ok(id) = selector.parse()
         && fs::exists(Entry::directory(store, &id)?)?
     {
@@ -73,10 +72,7 @@ pub fn select(store: &Store, selector: &str) -> Result<ShortId> {
             Err(damage) => unreadable.push((last_change(&Entry::directory(store, id)?)?, damage)),
         }
     }
-    let starting: Vec<&ShortId> = all
-        .iter()
-        .filter(|id| selector.len() >= SHORTEST_ID && id.as_str().starts_with(&selector.to_ascii_lowercase()))
-        .collect();
+    let starting: Vec<&ShortId> = all.iter().filter(|id| id.is_meant_by(selector)).collect();
     match (named.into_iter().max_by_key(|entry| entry.created), &starting[..]) {
         (Some(entry), _) => match unreadable.iter().find(|(time, _)| *time >= entry.created) {
             None => Ok(entry.id),

@@ -94,12 +94,11 @@ impl Leftover {
     pub const INDEX: &str = "index";
     const DELETING: &str = "deleting";
 
-    /// Newest first. One that is damaged is left out, and so never deleted.
+    /// Newest first. One that cannot be read is left out, and so is neither deleted nor reused. `doctor` names it.
     pub fn all(store: &Store) -> Result<Vec<Self>> {
-        let ids: Vec<ShortId> = fs::parsed_names(&store.area(Area::Leftovers))?;
-        let homes = ids.into_iter().filter_map(|id| store.directory(Area::Leftovers, id).ok());
-        let sound = homes.filter_map(|home| document::read_if_sound(&home.join(Self::DOCUMENT)).transpose());
-        let mut all = sound.collect::<Result<Vec<Self>>>()?;
+        let read =
+            |id: ShortId| document::read(&store.directory(Area::Leftovers, id).ok()?.join(Self::DOCUMENT)).ok()?;
+        let mut all: Vec<Self> = fs::parsed_names(&store.area(Area::Leftovers))?.into_iter().filter_map(read).collect();
         all.sort_by_key(|leftover| std::cmp::Reverse(leftover.since));
         Ok(all)
     }

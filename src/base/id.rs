@@ -10,9 +10,16 @@ pub struct ShortId(String);
 
 impl ShortId {
     const LENGTH: usize = 12;
+    pub const SHORTEST_PREFIX: usize = 4;
 
     pub fn random() -> Self {
         Self(uuid::Uuid::new_v4().simple().to_string()[..Self::LENGTH].to_owned())
+    }
+
+    /// Whether `typed` is enough of its start, in either case.
+    pub fn is_meant_by(&self, typed: &str) -> bool {
+        typed.len() >= Self::SHORTEST_PREFIX
+            && self.0.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed))
     }
 
     pub fn as_str(&self) -> &str {

@@ -18,6 +18,7 @@ use crate::{
     base::{AbsPath, Digest, RelPath, Result, ShortId},
     git::{ObjectId, Repo},
     journal::recover::Outcome,
+    os::FileKind,
     snapshot::{Saved, Snapshot},
     store::Store,
 };
@@ -84,6 +85,17 @@ pub struct Restoration {
 impl Checkpoint {
     fn files(&self) -> impl Iterator<Item = &Saved> {
         self.snapshot.files.iter().chain(self.external.iter().flat_map(|external| &external.files))
+    }
+
+    /// The paths that were ignored, whether it holds them or not.
+    fn ignored(&self) -> Vec<RelPath> {
+        let held = self
+            .snapshot
+            .files
+            .iter()
+            .filter(|it| it.is_ignored && it.content.kind() != Some(FileKind::Directory))
+            .map(|it| &it.path);
+        self.omitted.iter().chain(held).cloned().collect()
     }
 
     pub fn stored_files(&self) -> impl Iterator<Item = Digest> {

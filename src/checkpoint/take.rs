@@ -128,7 +128,8 @@ pub(super) fn record(
         unsynced: &mut operation.unsynced,
         previous: previous.as_ref().map(|it| &it.snapshot),
     };
-    let snapshot = capture.snapshot(scan, &extras.ignored, previous.as_ref().map_or(&[], |it| &it.omitted))?;
+    let snapshot =
+        capture.snapshot(scan, &extras.ignored, &previous.as_ref().map(Checkpoint::ignored).unwrap_or_default())?;
     let external = extras
         .external
         .iter()

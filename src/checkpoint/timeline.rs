@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Checkpoint, Class, Restoration};
 use crate::{
-    base::{Error, Hint, Result, ShortId},
+    base::{Error, Hint, RelPath, Result, ShortId},
     journal::Step,
     os::fs,
     store::{Area, Store, document},
@@ -41,10 +41,8 @@ pub enum Selector {
 }
 
 impl Selector {
-    const SHORTEST_ID: usize = 4;
-
     pub fn parse(text: &str) -> Result<Self, String> {
-        let number = text.strip_prefix('@').or((text.len() < Self::SHORTEST_ID).then_some(text));
+        let number = text.strip_prefix('@').or((text.len() < ShortId::SHORTEST_PREFIX).then_some(text));
         match number.map(str::parse) {
             Some(Ok(nth @ 1..)) => Ok(Self::Latest(nth)),
             None if text.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
@@ -59,6 +57,15 @@ impl Timeline {
     /// That of the worktree with the admin directory `git_dir`, if it has ever had a checkpoint.
     pub fn of(store: &Store, git_dir: &Path) -> Result<Option<Self>> {
         document::read(&Self::link(git_dir))?.map(|id| Self::named(store, id)).transpose()
+    }
+
+    /// What the latest checkpoint of that worktree saw ignored. Damage to it holds up no other snapshot.
+    pub fn once_ignored(store: &Store, git_dir: &Path) -> Vec<RelPath> {
+        let latest = || {
+            let timeline = Self::of(store, git_dir).ok()??;
+            timeline.checkpoint(&timeline.head().ok()?.latest?).ok()?
+        };
+        latest().map(|checkpoint| checkpoint.ignored()).unwrap_or_default()
     }
 
     /// The document in which a worktree names its timeline.
@@ -152,7 +159,7 @@ impl Timeline {
         let mut matches = Vec::new();
         for timeline in timelines {
             let ids = prefix.parse().map_or_else(|_| timeline.ids(), |whole| Ok(vec![whole]))?;
-            for id in ids.iter().filter(|id| id.as_str().starts_with(prefix)) {
+            for id in ids.iter().filter(|id| id.is_meant_by(prefix)) {
                 matches.extend(timeline.checkpoint(id)?);
             }
         }

@@ -5,6 +5,7 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use bstr::ByteSlice;
 use gix_pack::{
     Bundle,
     cache::{Never, lru::MemoryCappedHashmap},
@@ -27,22 +28,20 @@ pub struct Packs<'a> {
     location: &'a Location,
     hash: gix_hash::Kind,
     bundles: OnceLock<Vec<Bundle>>,
-    loose: gix_odb::loose::Store,
+
     big_buffer: Mutex<Vec<u8>>,
 }
 
 impl<'a> Packs<'a> {
     /// Nothing is opened until a blob is asked for.
     pub fn new(location: &'a Location, hash: gix_hash::Kind) -> Self {
-        let small = gix_odb::loose::Options { alloc_limit_bytes: Some(BIG_BLOB as usize), ..Default::default() };
-        let loose = gix_odb::loose::Store::at_opts(location.common_dir.join("objects"), hash, small);
-        Self { location, hash, loose, bundles: OnceLock::new(), big_buffer: Mutex::default() }
+        Self { location, hash, bundles: OnceLock::new(), big_buffer: Mutex::default() }
     }
 
     /// Largest first. What cannot be opened here, such as a pack that gc is just replacing, is left to libgit2.
     fn bundles(&self) -> &[Bundle] {
         self.bundles.get_or_init(|| {
-            let directory = self.location.common_dir.join("objects/pack");
+            let directory = self.location.packs();
             let files = fs::names(&directory).unwrap_or_default().into_iter().map(|name| directory.join(name));
             let indexes = files.filter(|path| path.extension().is_some_and(|extension| extension == "idx"));
             let mut bundles: Vec<Bundle> =
@@ -79,8 +78,8 @@ impl<'a> Reader<'a> {
     /// Calls `read` with the blob, unless it is missing or has `limit` bytes or more.
     pub fn read_below<T>(&mut self, id: ObjectId, limit: u64, read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>> {
         let Some((bundle, position)) = self.find(id) else {
-            if let Ok(Some(loose)) = self.packs.loose.try_find(&id.0, &mut self.buffer) {
-                return Ok(((loose.data.len() as u64) < limit).then(|| read(loose.data)));
+            if let Some(blob) = self.read_loose(id, limit.min(BIG_BLOB)) {
+                return Ok(Some(read(blob)));
             }
             let repo = self.repo()?;
             return repo.blob_size(id).is_ok_and(|size| size < limit).then(|| repo.with_blob(id, read)).transpose();
@@ -96,6 +95,23 @@ impl<'a> Reader<'a> {
             None => bundle.get_object_by_index(position, &mut self.buffer, &mut self.inflate, &mut self.cache),
         };
         Ok(Some(read(object.cannot("read", bundle.pack.path())?.0.data)))
+    }
+
+    /// gix-odb would not do: it stops at the declared size, and so never sees the checksum of a torn object.
+    fn read_loose(&mut self, id: ObjectId, limit: u64) -> Option<&[u8]> {
+        let deflated = fs::read_at_most(&self.packs.location.loose_path(id), limit).ok()?;
+        let mut inflate = |into: &mut [u8]| {
+            self.inflate.reset();
+            self.inflate.once(&deflated, into).ok()
+        };
+        let mut header = [0; 32];
+        inflate(&mut header)?;
+        let start = header.find_byte(0)? + 1;
+        let size: u64 = header[..start - 1].strip_prefix(b"blob ")?.to_str().ok()?.parse().ok()?;
+        let end = start + (size < limit).then_some(size as usize)?;
+        self.buffer.resize(end + 1, 0);
+        let (status, _, length) = inflate(&mut self.buffer)?;
+        (status == gix_zlib::Status::StreamEnd && length == end).then(|| &self.buffer[start..end])
     }
 
     fn find(&self, id: ObjectId) -> Option<(&'a Bundle, u32)> {

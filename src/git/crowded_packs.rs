@@ -46,13 +46,13 @@ impl Generation {
 
 /// Whether there are packs to merge, and nobody is doing it.
 pub fn exist(location: &Location) -> Result<bool> {
-    let directory = directory(location);
+    let directory = location.packs();
     Ok(!Generation::Fresh.crowd(&directory)?.is_empty() && take_turn(&directory)?.is_some())
 }
 
 /// Has git merge each crowd into one pack, and then removes it.
 pub fn merge(location: &Location) -> Result<()> {
-    let directory = directory(location);
+    let directory = location.packs();
     let Some(_turn) = take_turn(&directory)? else { return Ok(()) };
     for generation in [Generation::Fresh, Generation::Merged] {
         let packs = generation.crowd(&directory)?;
@@ -74,10 +74,6 @@ pub fn merge(location: &Location) -> Result<()> {
         files.into_iter().try_for_each(fs::remove_file)?;
     }
     Ok(())
-}
-
-fn directory(location: &Location) -> PathBuf {
-    location.common_dir.join("objects/pack")
 }
 
 /// Two merges at once would each leave a copy of every object.

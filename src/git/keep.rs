@@ -48,7 +48,7 @@ impl Repo {
             let trunk = self.trunk()?.map(|trunk| trunk.tips()).unwrap_or_default();
             let revisions: Vec<String> =
                 trunk.iter().map(|tip| format!("^{tip}")).chain([commit.to_string()]).collect();
-            let (packs, prefix) = (self.location.common_dir.join("objects/pack"), pack_prefix(name));
+            let (packs, prefix) = (self.location.packs(), pack_prefix(name));
             let pack = || {
                 self.location
                     .git()
@@ -80,7 +80,7 @@ impl Repo {
             self.swap_ref(name, Some(current), None, "git wt")?;
             self.note_ref_files(name, unsynced)?;
         }
-        let (packs, prefix) = (self.location.common_dir.join("objects/pack"), pack_prefix(name));
+        let (packs, prefix) = (self.location.packs(), pack_prefix(name));
         let is_marker = |file: &[u8]| file.starts_with(prefix.as_bytes()) && file.ends_with(b".keep");
         let files = fs::names(&packs)?;
         files.iter().filter(|it| is_marker(it.as_encoded_bytes())).try_for_each(|it| fs::remove_file(packs.join(it)))

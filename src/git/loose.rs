@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{ObjectId, Repo};
+use super::{Location, ObjectId, Repo};
 use crate::{
     base::{RelPath, Result},
     os::{
@@ -13,15 +13,17 @@ use crate::{
     },
 };
 
-impl Repo {
-    fn loose_path(&self, id: ObjectId) -> PathBuf {
+impl Location {
+    pub(super) fn loose_path(&self, id: ObjectId) -> PathBuf {
         let hex = id.to_string();
-        self.location.common_dir.join("objects").join(&hex[..2]).join(&hex[2..])
+        self.common_dir.join("objects").join(&hex[..2]).join(&hex[2..])
     }
+}
 
+impl Repo {
     /// Notes an object that must be durable, and says whether it is loose.
     pub fn note_loose_object(&self, id: ObjectId, unsynced: &mut Unsynced) -> Result<bool> {
-        let path = self.loose_path(id);
+        let path = self.location.loose_path(id);
         let is_loose = fs::exists(&path)?;
         if is_loose {
             unsynced.file(&path);
@@ -41,7 +43,7 @@ impl Repo {
         const MOST: usize = 20;
         let (mut recent, mut next) = (Vec::new(), head);
         while let Some(commit) = next.filter(|&commit| Some(commit) != synced && recent.len() < MOST)
-            && fs::exists(self.loose_path(commit))?
+            && fs::exists(self.location.loose_path(commit))?
         {
             recent.push(commit);
             next = self.parents(commit)?.first().copied();
@@ -54,7 +56,7 @@ impl Repo {
         let cache = self.location.common_dir.join("git-wt/synced-commits");
         let known = if commits.is_empty() { Vec::new() } else { keys::read(&cache) };
         for &commit in commits {
-            let Some(stat) = Stat::of(self.loose_path(commit))? else { continue };
+            let Some(stat) = Stat::of(self.location.loose_path(commit))? else { continue };
             // A commit that has been pruned and written again is another file.
             let key = Key::of((commit, stat.inode, stat.changed));
             if known.contains(&key) {

@@ -29,10 +29,6 @@ impl ObjectId {
         Self(self.0.kind().null())
     }
 
-    pub fn is_null(&self) -> bool {
-        self.0.is_null()
-    }
-
     pub(super) fn raw(&self) -> git2::Oid {
         git2::Oid::from_bytes(self.0.as_slice()).expect("libgit2 takes both lengths of id")
     }

@@ -95,7 +95,7 @@ impl PackWriter {
         };
         file.write_all(&entry)?;
         self.file = Some(file);
-        self.objects.insert(id, (self.length, crc32fast::hash(&entry)));
+        self.objects.insert(id, (self.length, zlib_rs::crc32::crc32(0, &entry)));
         self.length += entry.len() as u64;
         Ok(())
     }

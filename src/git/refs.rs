@@ -223,8 +223,8 @@ impl Repo {
     }
 
     pub(super) fn note_ref_directories(&self, name: &str, unsynced: &mut Unsynced) {
-        let below_refs = Path::new(name).ancestors().take_while(|path| path.components().count() > 1);
-        below_refs.for_each(|path| unsynced.name(&self.location.common_dir.join(path)));
+        let on_the_way = Path::new(name).ancestors().filter(|path| !path.as_os_str().is_empty());
+        on_the_way.for_each(|path| unsynced.name(&self.location.common_dir.join(path)));
     }
 
     /// The lock files that a change of the ref `name` takes.

@@ -60,6 +60,10 @@ impl Location {
         Self { git_dir: self.common_dir.clone(), work_dir: None, ..self.clone() }
     }
 
+    pub fn packs(&self) -> PathBuf {
+        self.common_dir.join("objects/pack")
+    }
+
     pub fn git(&self) -> Git {
         Git::at(self)
     }

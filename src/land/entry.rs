@@ -197,10 +197,7 @@ impl Entry {
 
     /// The one whose id starts with `selector`, or else the latest with a task of that name.
     pub fn select(store: &Store, selector: &str) -> Result<Self> {
-        let is_meant = |it: &Self| {
-            (selector.len() >= 4 && it.id.as_str().starts_with(selector))
-                || it.sources.iter().any(|it| it.name == selector)
-        };
+        let is_meant = |it: &Self| it.id.is_meant_by(selector) || it.sources.iter().any(|it| it.name == selector);
         for area in [Area::Queue, Area::Landed] {
             if let Some(entry) = Self::all(store, area)?.into_iter().rfind(is_meant) {
                 return Ok(entry);

@@ -35,8 +35,7 @@ pub fn with<T>(
     let mut entry = None;
     if Worktree::find(session, &name)?.is_some() {
         let borrowed = !used.as_ref().is_ok_and(|used| used.holds_work);
-        let request =
-            release::Request { selectors: vec![name], force: true, kill: true, borrowed, ..Default::default() };
+        let request = release::Request { borrowed, ..release::Request::giving_back(name) };
         // After Ctrl-C this fails too, and the next driver or recovery does it.
         if let Outcome::Done(mut releases) = release::release(session, &request)? {
             entry = releases.released.pop().map(|released| released.entry);

@@ -61,7 +61,6 @@ impl Capture<'_, '_> {
         let (private, public): (Vec<&Found>, Vec<&Found>) =
             scan.untracked.files.iter().partition(|Found { path, .. }| {
                 path.ancestors().chain([path.as_bytes()]).any(|it| once_ignored.contains(it))
-                    || self.previous.and_then(|it| it.file(path.as_bytes())).is_some_and(|it| it.is_ignored)
             });
         for Found { path, stat } in public.into_iter().chain(&scan.untracked.directories).chain(&scan.odd_directories) {
             wanted.push(Wanted { path, stat: Some(stat), home: home(path), is_ignored: false });

@@ -91,6 +91,7 @@ impl Area {
 
 #[derive(Serialize, Deserialize)]
 struct Identity {
+    /// Tells this repository from its clones.
     repository: Uuid,
 }
 
@@ -111,16 +112,11 @@ impl Store {
             .into_iter()
             .chain(Area::ALL.map(|area| self.area(area)))
             .try_for_each(|it| refuse_unless_directory(&it))?;
-        self.repository_id().map(drop)
+        document::read::<Identity>(&self.identity_path()).map(drop)
     }
 
     pub fn exists(&self) -> Result<bool> {
         fs::exists(self.identity_path())
-    }
-
-    /// The id that tells this repository from its clones, once anything has been stored.
-    pub fn repository_id(&self) -> Result<Option<Uuid>> {
-        Ok(document::read::<Identity>(&self.identity_path())?.map(|identity| identity.repository))
     }
 
     pub fn create(&self) -> Result<()> {

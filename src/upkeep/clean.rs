@@ -10,6 +10,7 @@ use crate::{
     allocation::{
         Worktree,
         lease::{self, Writer},
+        release::assess,
     },
     archive::{Entry, Leftover, Swept},
     base::{Blocker, Error, Kind, RelPath, Result, ShortId, text},
@@ -118,8 +119,7 @@ fn survey(session: &Session, request: &Request, worktrees: Vec<Worktree>) -> Res
     if blockers.is_empty() {
         return Ok((jobs, skipped));
     }
-    let kind =
-        if blockers.iter().all(|it| ["in-use", "leased"].contains(&it.code)) { Kind::Busy } else { Kind::Refused };
+    let kind = if blockers.iter().all(|it| assess::PROCESSES.contains(&it.code)) { Kind::Busy } else { Kind::Refused };
     Err(Error::new(kind, "clean-blocked", "cannot clean").blockers(blockers))
 }
 

@@ -29,7 +29,7 @@ pub fn check(location: &Location, packs: &Packs, root: &Path, index: &Index, pos
             return Err(no_space(root, format!("{needed} inodes, and {} are free", room.inodes)));
         }
     }
-    let directory = location.common_dir.join("objects/pack");
+    let directory = location.packs();
     let packed: u64 =
         fs::names(&directory)?.iter().filter_map(|name| Stat::of(directory.join(name)).ok()?).map(|it| it.size).sum();
     if room.bytes >= AMPLE_BYTES.max(packed.saturating_mul(AMPLE_FACTOR)) {

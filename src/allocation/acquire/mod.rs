@@ -176,13 +176,13 @@ fn create(operation: &mut Operation, request: &Request, creation: Creation) -> R
 
     let (tree, reuse) =
         (session.repo.tree_of(Some(start.base.commit))?, Reuse { slot: record.warm, spare: !request.for_pool });
-    let (work_dir, spare) =
-        operation.scratch_beside_while(&placement.path, || Spare::find(session, &placement.path, tree, reuse))?;
+    let mut spares = Spare::candidates(session, &placement.path, tree, reuse)?;
+    let (work_dir, first) = operation.scratch_beside_while(&placement.path, || spares.next())?;
     let git_dir = operation.scratch()?.join("admin");
     let staged =
         admin::stage(&session.repo, &session.repo.location.git_dir, &git_dir, &work_dir, &start.head())?.open()?;
 
-    let filled = fill::fill(operation, &staged, &work_dir, start.base.commit, spare?)?;
+    let filled = fill::fill(operation, &staged, &work_dir, start.base.commit, first.into_iter().chain(spares))?;
     let seeded =
         request.seed.as_ref().map(|seed| seed.plant(operation, &staged, &work_dir, &start.base)).transpose()?;
     if !record.foreign {

@@ -81,7 +81,7 @@ impl Seed {
             unsynced: &mut operation.unsynced,
             previous: None,
         }
-        .snapshot(&scan, &[], &[])?;
+        .snapshot(&scan, &[], &Timeline::once_ignored(store, &repo.location.git_dir))?;
         objects.finish().map(|()| snapshot)
     }
 }

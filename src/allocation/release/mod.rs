@@ -39,6 +39,13 @@ pub struct Request {
     pub borrowed: bool,
 }
 
+impl Request {
+    /// For a worktree that we only borrowed, whatever is in it or still runs there.
+    pub fn giving_back(name: String) -> Self {
+        Self { selectors: vec![name], force: true, kill: true, borrowed: true, ..Self::default() }
+    }
+}
+
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Releases {
     pub operation: Option<ShortId>,

@@ -13,6 +13,7 @@ use crate::{
     },
     archive::{Checkout, Entry, Fate, Leftover, Swept},
     base::{RelPath, Result, ShortId},
+    checkpoint::Timeline,
     git::{ObjectWriter, admin::Links},
     journal::{Directory, Operation, Place, Plan, Step, hidden_beside},
     os::{FileKind, Stat, dir::default_permissions, fs, process::Boot, usage},
@@ -137,7 +138,9 @@ impl Saving<'_, '_> {
             unsynced: &mut self.operation.unsynced,
             previous: None,
         };
-        draft.entry.snapshot = Some(capture.snapshot(scan, &[files, mixed_directories(found)?].concat(), &[])?);
+        let once_ignored = Timeline::once_ignored(&session.store, &found.repo.location.git_dir);
+        draft.entry.snapshot =
+            Some(capture.snapshot(scan, &[files, mixed_directories(found)?].concat(), &once_ignored)?);
         Ok(())
     }
 

@@ -170,3 +170,20 @@ fn names_that_would_share_a_directory_never_do() {
         assert_eq!(taken.branch(), first);
     }
 }
+
+#[test]
+fn a_torn_loose_blob_is_never_checked_out() {
+    let repo = Sandbox::new();
+    let blob = repo.sh("seq 9000 >data; git add data; git commit -qm data; git rev-parse HEAD:data");
+    let object = repo.join(format!(".git/objects/{}/{}", &blob[..2], &blob[2..]));
+    repo.sh(&format!("chmod u+w {}", object.text()));
+    let whole = std::fs::read(&object).unwrap();
+
+    for lost in [1, 40, whole.len() / 2] {
+        let mut torn = whole.clone();
+        torn.iter_mut().rev().take(lost).for_each(|byte| *byte = if lost == 1 { !*byte } else { 0 });
+        std::fs::write(&object, torn).unwrap();
+
+        repo.wt("acquire task").exits(exit::FATAL);
+    }
+}

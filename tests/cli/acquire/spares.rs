@@ -158,3 +158,16 @@ fn assert_cannot_reach_the_next_task(repo: &Sandbox, mut shell: Process) {
     repo.assert_pristine(&task);
     assert_eq!(repo.has_on_disk("late"), written);
 }
+
+#[test]
+fn files_that_grow_shrink_or_change_their_kind_are_what_a_checkout_gives() {
+    let repo = Sandbox::new();
+    repo.sh("seq 9000 | tee longer shorter emptied script link converted; echo '* -text' >.gitattributes
+        git add .; git commit -qm before; git wt acquire previous; git wt release previous
+        seq 90000 >longer; seq 9 | tee shorter script converted; : >emptied; chmod +x script; ln -sf longer link
+        echo 'converted eol=crlf' >.gitattributes; git commit -qam after");
+
+    assert_eq!(repo.wt("acquire task").result()["from_spare"], true);
+
+    repo.assert_pristine(&repo.place_of("task"));
+}

@@ -130,3 +130,19 @@ fn a_damaged_copy_in_the_store_is_never_restored() {
 
     assert_eq!([repo.read(".env"), repo.read("README.md")], ["second"; 2]);
 }
+
+fn what_a_checkpoint_saw_ignored_stays_out_of_git(command: &str) {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.sh("echo secret >.env; git wt checkpoint; : >.gitignore");
+
+    task.wt(command).ok();
+
+    repo.sh("! git cat-file -e $(echo secret | git hash-object --stdin)");
+    assert!(repo.has_on_disk("secret"));
+}
+
+cases!(what_a_checkpoint_saw_ignored_stays_out_of_git {
+    in_a_release("release --force");
+    in_a_carry("acquire other --carry");
+});
