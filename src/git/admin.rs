@@ -7,10 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Head, Location, ObjectId, Repo, worktrees};
+use super::{Head, Location, Repo, worktrees};
 use crate::{
     base::Result,
-    os::{Time, copy, fs},
+    os::{copy, fs},
 };
 
 /// The lock reason that keeps `git worktree prune` away until the worktree is in place.
@@ -57,20 +57,6 @@ pub fn stage(caller: &Repo, model: &Path, staged: &Path, work_dir: &Path, head: 
         set_head(&location, head)?;
     }
     Ok(location)
-}
-
-/// Starts the reflog of a staged `HEAD`, as git does.
-pub fn start_reflog(staged: &Repo, commit: ObjectId) -> Result<()> {
-    let setting = staged.config()?.string("core.logallrefupdates");
-    if staged.uses_reftable()? || setting.is_some_and(|value| git2::Config::parse_bool(value) == Ok(false)) {
-        return Ok(());
-    }
-    let (logs, now) = (staged.location.git_dir.join("logs"), Time::now().seconds());
-    fs::create_directories(&logs)?;
-    fs::write(
-        logs.join("HEAD"),
-        format!("{} {commit} git-wt <git-wt@localhost> {now} +0000\tgit wt acquire\n", commit.null()),
-    )
 }
 
 /// Points the `HEAD` of an archived admin directory at `head`.

@@ -13,35 +13,14 @@ use crate::{
 };
 
 impl Repo {
-    /// Writes in `scratch` the file that [`Self::keep`] can rename into place, so that it needs no sync of its own.
-    pub fn draft_keep(&self, name: &str, commit: ObjectId, scratch: &Path, unsynced: &mut Unsynced) -> Result<()> {
-        if !self.uses_reftable()? && !self.leaves_refs_to_git()? {
-            let draft = scratch.join(pack_prefix(name));
-            fs::write(&draft, format!("{commit}\n"))?;
-            unsynced.file(&draft);
-        }
-        Ok(())
-    }
-
-    /// Nobody else writes a ref of ours, so it needs no lock, and libgit2 would first parse every packed ref.
-    fn place_draft(&self, name: &str, commit: ObjectId, scratch: &Path) -> Result<bool> {
-        let (draft, path) = (scratch.join(pack_prefix(name)), self.location.common_dir.join(name));
-        let is_drafted = fs::read_no_follow(&draft)? == Some(format!("{commit}\n").into_bytes());
-        // `git pack-refs` removes empty directories at any time.
-        Ok(is_drafted && fs::create_directories(fs::parent(&path)).is_ok() && fs::rename_new(&draft, &path).is_ok())
-    }
-
     /// Makes the ref `name`, which is ours alone, hold `commit`. It can be repeated.
     pub fn keep(&self, name: &str, commit: ObjectId, scratch: &Path, unsynced: &mut Unsynced) -> Result<()> {
-        let current = self.find_ref(name)?;
-        if current.is_none() && self.place_draft(name, commit, scratch)? {
-            self.note_ref_directories(name, unsynced);
-        } else {
-            if current != Some(commit) {
-                self.swap_ref(name, current, Some(commit), "git wt")?;
-            }
-            self.note_ref_files(name, unsynced)?;
+        match self.find_ref(name)? {
+            None => self.create_ref(name, commit, "git wt", scratch)?,
+            Some(current) if current != commit => self.swap_ref(name, Some(current), Some(commit), "git wt")?,
+            Some(_) => {}
         }
+        self.note_ref_files(name, unsynced)?;
         let is_mirror = self.config()?.is_mirror();
         // A gc that is under way may have read the refs already. It deletes no pack that is newer than that.
         if is_mirror || self.is_being_collected()? {

@@ -13,6 +13,7 @@ mod keep;
 mod loose;
 mod merge;
 mod merged;
+mod new_ref;
 mod object_id;
 mod objects;
 mod pack;

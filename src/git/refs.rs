@@ -218,13 +218,10 @@ impl Repo {
         }
         let file = common_dir.join(name);
         unsynced.file(&if fs::exists(&file)? { file } else { common_dir.join("packed-refs") });
-        self.note_ref_directories(name, unsynced);
-        Ok(())
-    }
 
-    pub(super) fn note_ref_directories(&self, name: &str, unsynced: &mut Unsynced) {
         let on_the_way = Path::new(name).ancestors().filter(|path| !path.as_os_str().is_empty());
-        on_the_way.for_each(|path| unsynced.name(&self.location.common_dir.join(path)));
+        on_the_way.for_each(|path| unsynced.name(&common_dir.join(path)));
+        Ok(())
     }
 
     /// The lock files that a change of the ref `name` takes.

@@ -181,7 +181,9 @@ impl Step {
                 fs::write(&draft, bytes)?;
                 unsynced.file(&draft);
             }
-            Self::Keep { name, commit } => repo.draft_keep(name, *commit, scratch, unsynced)?,
+            Self::Keep { name, commit } | Self::Ref { name, before: None, after: Some(commit) } => {
+                repo.draft_ref(name, *commit, scratch, unsynced)?
+            }
             _ => {}
         }
         Ok(())
@@ -219,6 +221,7 @@ impl Step {
                     store.share(path)?;
                 }
             }
+            Self::Ref { name, before: None, after: Some(commit) } => repo.create_ref(name, *commit, reason, scratch)?,
             Self::Ref { name, before, after } => repo.swap_ref(name, *before, *after, reason)?,
             Self::Advance { name, before, after } => repo.swap_ref(name, *before, Some(*after), reason)?,
             Self::Keep { name, commit } => repo.keep(name, *commit, scratch, unsynced)?,

@@ -209,7 +209,7 @@ fn create(operation: &mut Operation, request: &Request, creation: Creation) -> R
     for name in fs::names(&git_dir)?.iter().filter(|name| *name != "index" && *name != Listings::FILE) {
         operation.unsynced.tree(&git_dir.join(name))?;
     }
-    admin::start_reflog(&staged, start.base.commit)?;
+    staged.start_reflog("HEAD", start.base.commit, "git wt acquire")?;
     if seeded.is_none() {
         Baseline { time: finished, tree, rules: filled.rules, exceptions: Vec::new() }.write(&git_dir)?;
     }

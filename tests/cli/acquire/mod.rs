@@ -187,3 +187,36 @@ fn a_torn_loose_blob_is_never_checked_out() {
         repo.wt("acquire task").exits(exit::FATAL);
     }
 }
+
+fn a_branch_that_appears_just_before_ours_is_left_alone(script: &str, branch: &str) {
+    let repo = Sandbox::new();
+
+    let output = repo.wt("acquire task").once_planned(script).run();
+
+    assert_ne!(output.status, 0, "{output}");
+    assert_eq!(repo.git("for-each-ref --format=%(refname:short) refs/heads/task"), branch);
+    repo.assert_git_is_content();
+}
+
+cases!(a_branch_that_appears_just_before_ours_is_left_alone {
+    of_the_same_name("git branch task main~1", "task");
+    below_it("git branch task/part", "task/part");
+    below_it_and_packed("git branch task/part; git pack-refs --all; rm -rf .git/logs/refs/heads/task", "task/part");
+});
+
+fn a_new_branch_has_a_reflog_where_git_gives_one(kind: &str, set_up: &str) {
+    let repo = Sandbox::of(kind);
+    repo.sh(set_up);
+
+    repo.sh("git wt acquire ours; git branch theirs");
+
+    let reflog = |branch| repo.git(&format!("log -g --format='%H %gn %ge' {branch} --"));
+    assert_eq!(reflog("ours"), reflog("theirs"));
+}
+
+cases!(a_new_branch_has_a_reflog_where_git_gives_one {
+    by_default("plain", "true");
+    when_they_are_off("plain", "git config core.logAllRefUpdates false");
+    in_a_bare_repository("bare", "true");
+    where_a_directory_was_left("plain", "mkdir -p .git/refs/heads/ours .git/logs/refs/heads/ours");
+});

@@ -204,7 +204,7 @@ fn a_damaged_draft_does_not_become_its_ref() {
 
     let id = repo
         .wt("checkpoint")
-        .once_planned("truncate -s 9 .git/git-wt/operations/*/git-wt-* && touch ~/damaged")
+        .once_planned("truncate -s 9 .git/git-wt/operations/*/*.ref && touch ~/damaged")
         .ok()
         .text();
 
