@@ -1,6 +1,6 @@
 //! The archive as people see it: what each entry holds, whether that exists anywhere else, and whether it is whole.
 
-use std::{cell::OnceCell, path::Path, time::SystemTime};
+use std::{cell::OnceCell, collections::HashSet, path::Path, time::SystemTime};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -48,6 +48,8 @@ pub struct Catalog<'a> {
     repo: &'a Repo,
     store: &'a Store,
     trunk: Option<Trunk>,
+    /// Those of the entries' commits that trunk holds.
+    on_trunk: HashSet<ObjectId>,
     /// The commits of every branch and tag.
     anchors: OnceCell<Vec<ObjectId>>,
 }
@@ -95,8 +97,19 @@ fn last_change(directory: &Path) -> Result<Timestamp> {
 }
 
 impl<'a> Catalog<'a> {
-    pub fn new(repo: &'a Repo, store: &'a Store) -> Self {
-        Self { repo, store, trunk: repo.trunk().ok().flatten(), anchors: OnceCell::new() }
+    /// For describing the entries `ids`. Trunk's history is walked once for them all.
+    pub fn new(repo: &'a Repo, store: &'a Store, ids: &[ShortId]) -> Self {
+        let trunk = repo.trunk().ok().flatten();
+        let entries = ids.iter().filter_map(|id| Entry::read(store, id).ok()?);
+        let mut on_trunk: HashSet<ObjectId> = entries.flat_map(|entry| entry.anchored).collect();
+        on_trunk.retain(|&tip| repo.is_commit(tip).unwrap_or(false));
+        let known: Vec<ObjectId> = trunk.iter().flat_map(Trunk::tips).collect();
+        match repo.commits_between(&known, &Vec::from_iter(on_trunk.iter().copied())) {
+            Ok(elsewhere) => on_trunk = &on_trunk - &elsewhere.into_iter().collect(),
+            // The entry with the damaged history shows when each is looked at by itself.
+            Err(_) => on_trunk.clear(),
+        }
+        Self { repo, store, trunk, on_trunk, anchors: OnceCell::new() }
     }
 
     fn anchors(&self) -> Result<&[ObjectId]> {
@@ -181,14 +194,13 @@ impl<'a> Catalog<'a> {
 
     /// Those that only a reflog held do not count, and nor do those that trunk has by a squash or a rebase.
     fn unique_commits(&self, entry: &Entry) -> Result<usize> {
-        let trunk = &self.trunk;
         let mut tips = Vec::new();
         for &tip in &entry.anchored {
             // The cheapest proofs come first.
-            let is_held = !self.repo.is_commit(tip)?
-                || trunk.iter().flat_map(Trunk::tips).any(|held| self.repo.contains(held, tip).unwrap_or(false))
+            let is_held = self.on_trunk.contains(&tip)
+                || !self.repo.is_commit(tip)?
                 || self.anchors()?.binary_search(&tip).is_ok()
-                || trunk.as_ref().map_or(Ok(false), |trunk| trunk.has_merged(self.repo, tip))?;
+                || self.trunk.as_ref().map_or(Ok(false), |trunk| trunk.has_merged(self.repo, tip))?;
             tips.extend((!is_held).then_some(tip));
         }
         if tips.is_empty() { Ok(0) } else { Ok(self.repo.commits_between(self.anchors()?, &tips)?.len()) }

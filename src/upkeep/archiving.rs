@@ -61,7 +61,7 @@ fn is_idle(session: &Session, worktree: &Worktree, since: Time) -> Result<bool> 
 
 /// Oldest first, without those that have just been deleted.
 pub fn describe(session: &Session, ids: &[ShortId], deep: bool) -> Result<Vec<Listed>> {
-    let catalog = Catalog::new(&session.repo, &session.store);
+    let catalog = Catalog::new(&session.repo, &session.store, ids);
     let describe = |id: &ShortId| -> Result<Listed> {
         let mut listed = catalog.describe(id, deep)?;
         match timeline(session, id).and_then(|timeline| timeline.map_or(Ok(Vec::new()), |it| it.checkpoints())) {

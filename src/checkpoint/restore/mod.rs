@@ -1,7 +1,7 @@
 //! `restore`: the files and the index as a checkpoint had them. `HEAD` and the branch stay.
 //!
-//! It first takes a safety checkpoint of all that it will touch. Then it writes the new files out of sight, takes git's
-//! lock on the index, and swaps them in one by one. The last step commits, so an interruption is rolled back.
+//! It writes the new files out of sight, and takes a safety checkpoint of all that it will touch. Then it takes git's lock
+//! on the index, and swaps the files in one by one. The last step commits, so an interruption is rolled back.
 
 pub mod changes;
 pub mod steps;
@@ -97,23 +97,11 @@ pub fn restore(
         external: checkpoint.external.iter().filter(|_| request.external).map(|it| it.path.to_path_buf()).collect(),
         touched: inside.changes.iter().map(|change| &change.path).chain(&target.restaged).cloned().collect(),
     };
-    let mark = Mark { message: Some(format!("before restoring {}", checkpoint.id)), ..Mark::default() };
-    let (safety, _) = take::record(
-        operation,
-        repo,
-        name,
-        &scan,
-        &take::Request { class: Class::Safety, mark, with: Vec::new() },
-        extras,
-    )?;
-
     let mut plan = Plan::new(Receipt::new(
         "checkpoint-restored",
         format!("restored checkpoint {} in '{name}'", checkpoint.id),
         [name.to_owned()],
     ));
-    plan.receipt.reversal = Some(Reversal::Checkpoint { timeline: safety.timeline.clone(), safety: safety.id.clone() })
-        .filter(|_| !request.only_touched);
     steps::lock_index(operation, &lock, &mut plan)?;
     let staging = steps::Staging::new(operation, &scan.root, None)?;
     target.stage(operation, &staging, &inside)?;
@@ -126,6 +114,18 @@ pub fn restore(
     if let Some(index) = target.new_index(&inside)? {
         steps::replace_index(operation, &index, &index_path, index_identity, &mut plan)?;
     }
+    let mark = Mark { message: Some(format!("before restoring {}", checkpoint.id)), ..Mark::default() };
+    let (safety, _) = take::record(
+        operation,
+        repo,
+        name,
+        &scan,
+        &take::Request { class: Class::Safety, mark, with: Vec::new() },
+        extras,
+    )?;
+
+    plan.receipt.reversal = Some(Reversal::Checkpoint { timeline: safety.timeline.clone(), safety: safety.id.clone() })
+        .filter(|_| !request.only_touched);
     conclude(operation, name, checkpoint, &safety, &mut plan)?;
     operation.apply(plan)?;
     (restored.safety, restored.operation) = (Some(safety.id), Some(operation.id.clone()));

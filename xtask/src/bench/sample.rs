@@ -41,9 +41,11 @@ pub fn interleave<const N: usize>(runs: usize, contenders: [Contender; N]) -> Re
     Ok(series)
 }
 
+/// How often a short command is timed for each run.
+pub const REPEATS: usize = 11;
+
 /// The middle one of several measurements, as one sample of a command that is too short to be timed once.
 pub fn typical(measure: impl Fn() -> Result<Sample>) -> Result<Sample> {
-    const REPEATS: usize = 11;
     let mut samples = (0..REPEATS).map(|_| measure()).collect::<Result<Vec<_>>>()?;
     samples.sort_by(|a, b| a.amount.total_cmp(&b.amount));
     Ok(samples[REPEATS / 2])

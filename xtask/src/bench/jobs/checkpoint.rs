@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 
 use crate::bench::command::Checked;
 use crate::bench::report::Row;
-use crate::bench::sample::{Sample, interleave, time, typical};
+use crate::bench::sample::{REPEATS, Sample, interleave, time};
 use crate::bench::{Bench, Repository};
 
 const EDITS: usize = 10;
@@ -84,18 +84,19 @@ pub fn run(Bench { repo, runs, .. }: &Bench) -> Result<Vec<Row>> {
     let recipe = || repo.tools.command("sh", &peer.path, &["-ec", RECIPE, "sh", &index]);
     let checkpoint = || ours.git(&["wt", "checkpoint"]);
 
+    // The tools take turns at each sample, since a shared machine changes its pace within seconds.
     let [saved, committed] = interleave(
-        *runs,
+        runs * REPEATS,
         [
-            ("git wt checkpoint", &|_| typical(|| ours.time_checkpoint(&mut checkpoint()))),
-            ("add -A, write-tree, commit-tree", &|_| typical(|| peer.time_checkpoint(&mut recipe()))),
+            ("git wt checkpoint", &|_| ours.time_checkpoint(&mut checkpoint())),
+            ("add -A, write-tree, commit-tree", &|_| peer.time_checkpoint(&mut recipe())),
         ],
     )?;
     let [restored, reset] = interleave(
-        *runs,
+        runs * REPEATS,
         [
-            ("git wt restore", &|_| typical(|| ours.time_restore(checkpoint(), ours.git(&["wt", "restore"])))),
-            ("the same, then read-tree -u --reset", &|_| typical(|| peer.time_restore(recipe(), recipe()))),
+            ("git wt restore", &|_| ours.time_restore(checkpoint(), ours.git(&["wt", "restore"]))),
+            ("the same, then read-tree -u --reset", &|_| peer.time_restore(recipe(), recipe())),
         ],
     )?;
     Ok(vec![
