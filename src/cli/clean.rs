@@ -1,6 +1,6 @@
 use super::{console::Console, options::Changing, respond::Run};
 use crate::{
-    base::{Hint, Reporter, Result, text},
+    base::{Reporter, Result, text},
     journal::{Mode, Outcome, Session},
     upkeep::clean::{self, Cleanings, Request},
 };
@@ -46,7 +46,7 @@ impl Run for Args {
         clean::clean(session, &Request { selectors: self.names.clone(), all: self.all, precious: self.precious })
     }
 
-    fn show(&self, Cleanings { operation, cleaned, skipped }: &Cleanings, _: &Session, console: &Console) {
+    fn show(&self, Cleanings { operation, cleaned, skipped }: &Cleanings, session: &Session, console: &Console) {
         skipped.iter().for_each(|it| console.warn(&format!("skipped '{}': {}", it.name, it.reason), None));
         for one in cleaned {
             console.note(&format!("Cleaned '{}'", one.name));
@@ -58,9 +58,8 @@ impl Run for Args {
         }
         match operation {
             None => console.note("Nothing to clean"),
-            Some(id) if cleaned.iter().any(|it| !it.saved.is_empty()) => {
-                console.hint(&format!("to bring back what was archived: {}", Hint::wt(&["undo", id.as_str()])))
-            }
+            Some(id) if cleaned.iter().any(|it| !it.saved.is_empty()) => console
+                .hint(&format!("to bring back what was archived: {}", super::undo::hint(session, Some(id), false))),
             Some(_) => {}
         }
     }

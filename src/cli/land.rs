@@ -1,6 +1,6 @@
 use super::{console::Console, options::Changing, respond::Run};
 use crate::{
-    base::{Hint, Reporter, Result, text},
+    base::{Reporter, Result, text},
     journal::{Mode, Outcome, Session},
     land::{
         Landing, Strategy,
@@ -80,11 +80,7 @@ impl Run for Args {
         let is_local = self.local || session.repo.config().is_ok_and(|config| config.string("wt.remote").is_none());
         if is_local && landing.commit != landing.before {
             let location = &session.repo.location;
-            let undo = if location.git_dir == location.common_dir {
-                Hint::wt(&["undo"])
-            } else {
-                Hint::wt_in(&location.common_dir, &["undo"])
-            };
+            let undo = super::undo::hint(session, None, location.git_dir != location.common_dir);
             console.hint(&format!("to take it back: {undo}"));
         }
     }

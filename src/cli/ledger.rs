@@ -129,7 +129,7 @@ impl Run for Args {
         })
     }
 
-    fn show(&self, answer: &Answer, _: &Session, console: &Console) {
+    fn show(&self, answer: &Answer, session: &Session, console: &Console) {
         match answer {
             Answer::Checked { ledgers } => ledgers
                 .iter()
@@ -169,7 +169,7 @@ impl Run for Args {
                     ))
                 });
                 commit.iter().for_each(|commit| console.note(&format!("Committed {commit:.10}")));
-                console.hint(&format!("to take it back: {}", Hint::wt(&["undo"])));
+                console.hint(&format!("to take it back: {}", super::undo::hint(session, None, false)));
             }
         }
     }

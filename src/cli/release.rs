@@ -78,12 +78,9 @@ pub fn report(releases: &Releases, session: &Session, console: &Console) {
     releases.already_released.iter().for_each(|name| console.note(&format!("'{name}' was already released")));
     releases.released.iter().for_each(|released| report_one(released, console));
     let Some(operation) = &releases.operation else { return };
-    let (location, mut undo) = (&session.repo.location, vec!["undo", operation.as_str()]);
-    undo.extend(session.mode.owner.iter().flat_map(|owner| ["--owner", owner.as_str()]));
-    // The caller's own directory may be gone.
-    let is_homeless = releases.released.iter().any(|released| location.work_dir.as_ref() == Some(&released.path));
-    let hint = if is_homeless { Hint::wt_in(&location.common_dir, &undo) } else { Hint::wt(&undo) };
-    console.hint(&format!("to bring it back: {hint}"));
+    let is_gone =
+        releases.released.iter().any(|released| session.repo.location.work_dir.as_ref() == Some(&released.path));
+    console.hint(&format!("to bring it back: {}", super::undo::hint(session, Some(operation), is_gone)));
 }
 
 fn report_one(Released { name, branch, branch_deleted, saved, discarded, cached, .. }: &Released, console: &Console) {

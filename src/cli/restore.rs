@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     allocation::checkpoints,
-    base::{Error, Hint, Reporter, Result, text},
+    base::{Error, Reporter, Result, text},
     checkpoint::{
         Selector,
         restore::{Request, Restored},
@@ -94,10 +94,10 @@ impl Run for Args {
         checkpoints::restore(session, self.place.worktree.as_deref(), &self.which.selector()?, &request)
     }
 
-    fn show(&self, restored: &Restored, _: &Session, console: &Console) {
+    fn show(&self, restored: &Restored, session: &Session, console: &Console) {
         report(restored, console);
         if let Some(operation) = &restored.operation {
-            console.hint(&format!("to take it back: {}", Hint::wt(&["undo", operation.as_str()])));
+            console.hint(&format!("to take it back: {}", super::undo::hint(session, Some(operation), false)));
         }
     }
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use super::{console::Console, options::Changing, respond::Run};
 use crate::{
     allocation::revive,
-    base::{Reporter, Result},
+    base::{Hint, Reporter, Result, ShortId},
     journal::{Mode, Outcome, Session},
     store::Name,
     undo::{self, Undone},
@@ -81,4 +81,11 @@ impl Run for Args {
             console.path(&restored.path);
         }
     }
+}
+
+/// The command that takes back `operation`, or else the latest. It works also if the caller's worktree `is_gone`.
+pub fn hint(session: &Session, operation: Option<&ShortId>, is_gone: bool) -> Hint {
+    let owner = session.mode.owner.iter().flat_map(|owner| ["--owner", owner.as_str()]);
+    let words: Vec<&str> = ["undo"].into_iter().chain(operation.map(ShortId::as_str)).chain(owner).collect();
+    if is_gone { Hint::wt_in(&session.repo.location.common_dir, &words) } else { Hint::wt(&words) }
 }

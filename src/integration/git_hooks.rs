@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::{
     allocation::{Worktree, guard},
-    base::{Blocker, Error, RelPath, Result},
+    base::{Error, RelPath, Result},
     git::{ObjectId, Repo, index::Index},
     journal::Session,
     ledger::Ledger,
@@ -59,10 +59,8 @@ pub fn pre_commit(session: &Session) -> Result<()> {
     let mut blockers = if is_borrowed { Vec::new() } else { guard::objections(session, &worktree, &own)? };
     for dir in ledgers.iter().filter(|dir| staged.iter().any(|path| dir.contains(path))) {
         let tree = repo.location.git().env("GIT_INDEX_FILE", &index).arg("write-tree").run()?;
-        let known: HashSet<String> =
-            Ledger::in_tree(repo, repo.tree_of(head)?, dir)?.problems(dir).into_iter().map(|it| it.message).collect();
-        let problems = Ledger::in_tree(repo, ObjectId::of_output(&tree)?, dir)?.problems(dir);
-        blockers.extend(problems.into_iter().filter(|it: &Blocker| !known.contains(&it.message)));
+        let before = Ledger::in_tree(repo, repo.tree_of(head)?, dir)?;
+        blockers.extend(Ledger::in_tree(repo, ObjectId::of_output(&tree)?, dir)?.new_problems(&before, dir));
     }
     if blockers.is_empty() {
         Ok(())

@@ -90,9 +90,13 @@ fn route(session: &Session, request: &Request) -> Result<Route> {
     let remote = config.string("wt.remote").filter(|_| !request.local);
     if let Some(upstream) = trunk.upstream.as_ref().filter(|_| remote.is_none() && !request.local) {
         let message = format!("'{}' follows '{}', and would diverge from it", trunk.branch, upstream.name);
+        // `run --land` has no such option.
+        let words: Vec<&str> =
+            ["land", "--local"].into_iter().chain(request.selectors.iter().map(String::as_str)).collect();
+        let local = if session.mode.command == "land" { session.again_with(&["--local"]) } else { Hint::wt(&words) };
         let ways = [
             ("to publish to the remote", Hint::new(&["git", "config", "wt.remote", &upstream.remote])),
-            ("to land here alone", session.again_with(&["--local"])),
+            ("to land here alone", local),
         ];
         return Err(Error::refused("needs-remote", message).blockers(
             ways.map(|(way, hint)| Blocker::new("needs-remote", format!("choose whether {way}")).hint(hint)).into(),

@@ -2,8 +2,10 @@
 //!
 //! `HEAD`, the index and the file may each have another version of an item. Each gets the new number, and keeps the rest.
 
+use bstr::ByteSlice;
+
 use super::{
-    item, proposal,
+    Ledger, item, proposal,
     repair::{Move, Record},
 };
 use crate::{
@@ -31,7 +33,11 @@ pub(super) fn finish(operation: &mut Operation, record: Record, receipt: Option<
         Error::unfinished("commit-failed", format!("the files are repaired, but not committed: {why}"))
             .hint(Hint::wt(&["recover"]))
     };
-    let make = |operation: &mut Operation| -> Result<()> {
+    let make = |operation: &mut Operation| {
+        if let Some(why) = why_void(&repo, &record)? {
+            session.reporter.warn(&format!("the repair {} is left uncommitted: {why}", record.id), None);
+            return Ok(None);
+        }
         let mut staging = Plan::new(receipt.clone());
         add_restaging(operation, &repo, &record, |it| it.to.to_string(), &mut staging)?;
         if !staging.reversible.is_empty() {
@@ -39,11 +45,42 @@ pub(super) fn finish(operation: &mut Operation, record: Record, receipt: Option<
         }
         commit(operation, &repo, &record)
     };
-    make(operation).map_err(|error| unfinished(error.message))?;
-    let (record, mut plan) = (Record { owes_commit: false, commit: repo.head()?.commit, ..record }, Plan::new(receipt));
+    let commit = make(operation).map_err(|error: Error| unfinished(error.message))?;
+    let (record, mut plan) = (Record { owes_commit: false, commit, ..record }, Plan::new(receipt));
     repo.note_new_objects(record.commit.as_slice(), &mut operation.unsynced)?;
     plan.finishing.push(record.save(&session.store)?);
     operation.apply(plan).map(|()| record)
+}
+
+/// Why a commit that failed earlier must not be made now.
+fn why_void(repo: &Repo, record: &Record) -> Result<Option<String>> {
+    if let Some(branch) =
+        record.branch.as_ref().filter(|&branch| repo.head().is_ok_and(|head| head.branch.as_ref() != Some(branch)))
+    {
+        return Ok(Some(format!("'{branch}' is no longer checked out")));
+    }
+    for one in &record.moves {
+        if record.moved_file(one)?.is_none() {
+            return Ok(Some(format!("'{}' is no longer the item that was given {}", one.path, one.to)));
+        }
+    }
+    Ok(None)
+}
+
+/// Refuses an item that `HEAD` has under another name, where committing it whole would give it a twin.
+pub(super) fn require_unmoved(repo: &Repo, record: &Record) -> Result<()> {
+    let committed = Ledger::in_tree(repo, repo.tree_of(repo.head()?.commit)?, &record.dir)?;
+    for Move { item_id, path, .. } in &record.moves {
+        let mut paths =
+            committed.items.iter().filter(|item| item.id == *item_id).map(|item| record.dir.join(item.path.as_bytes()));
+        if let Some(old) = paths.find(|old| old != path) {
+            return Err(Error::refused(
+                "uncommitted-changes",
+                format!("'{old}' has been renamed to '{path}': commit that first"),
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// A version of an item with `digits` as its number. Where git has none, it is the file.
@@ -57,7 +94,8 @@ fn renumbered(repo: &Repo, record: &Record, one: &Move, version: Option<ObjectId
     }
 }
 
-fn commit(operation: &mut Operation, repo: &Repo, record: &Record) -> Result<()> {
+/// Returns the repair's own commit, unless `HEAD` needed none.
+fn commit(operation: &mut Operation, repo: &Repo, record: &Record) -> Result<Option<ObjectId>> {
     if let Some(command) = repo.command_in_progress()? {
         return Err(Error::refused("operation-in-progress", format!("a git {command} is in progress")));
     }
@@ -69,17 +107,18 @@ fn commit(operation: &mut Operation, repo: &Repo, record: &Record) -> Result<()>
         edits.push((one.path.as_bytes(), Some((entry.map_or(mode::FILE, |it| it.0), blob))));
     }
     let repaired = objects.edit_tree(tree, &edits)?;
+    let message = proposal::message(
+        &record.dir,
+        record.moves.iter().map(|it| (it.item_id.as_str(), it.from.parse().unwrap_or(0), it.to)),
+    );
     if repaired == tree {
-        return Ok(());
+        return earlier_commit(repo, record, &message);
     }
     objects.finish()?;
     // git commits an index of its own, so that hooks and signing apply and what the user has staged stays out.
     let index = operation.scratch()?.join("commit-index");
     Index::of_tree(repo, repaired, Some(&Index::read(repo, &record.git_dir.join("index"))?))?.write(&index)?;
-    let message = proposal::message(
-        &record.dir,
-        record.moves.iter().map(|it| (it.item_id.as_str(), it.from.parse().unwrap_or(0), it.to)),
-    );
+
     let branch = repo.head()?.branch.into_iter().flat_map(|branch| repo.ref_lock_files(&branch.full_name()));
     let own = ["HEAD", "AUTO_MERGE", "CHERRY_PICK_HEAD", "REVERT_HEAD"]
         .map(|name| record.git_dir.join(name).with_extension("lock"));
@@ -89,7 +128,17 @@ fn commit(operation: &mut Operation, repo: &Repo, record: &Record) -> Result<()>
     operation.delegate(branch.chain(own), || match child::run_aside(&mut git).cannot("run", "git")? {
         status if status.success() => Ok(()),
         status => Err(run::failure(status, format!("git commit failed with {status}"))),
-    })
+    })?;
+    Ok(repo.head()?.commit)
+}
+
+/// `HEAD`, if an attempt that was cut short made it. `undo` takes it off the branch, so it must not be the user's.
+fn earlier_commit(repo: &Repo, record: &Record, message: &str) -> Result<Option<ObjectId>> {
+    let Some(head) = repo.head()?.commit else { return Ok(None) };
+    let changed = repo.changed_paths(repo.tree_of(repo.parents(head)?.first().copied())?, repo.tree_of(Some(head))?)?;
+    let is_ours = repo.message(head)?.contains_str(message.trim_end())
+        && changed.iter().all(|path| record.moves.iter().any(|it| it.path == *path));
+    Ok(is_ours.then_some(head))
 }
 
 /// Adds the steps that give the staged versions these `digits`, if any has others.

@@ -1,6 +1,6 @@
 //! A whole ledger in memory, and all that is wrong with it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bstr::ByteSlice;
 use rayon::prelude::*;
@@ -9,6 +9,7 @@ use super::{files::File, item::Fields};
 use crate::base::{Blocker, Digest, Error, RelPath, Result, text};
 
 pub const DUPLICATE_NUMBER: &str = "duplicate-number";
+const FRONT_MATTER: &str = "front matter";
 
 pub struct Ledger {
     /// Sorted by path.
@@ -31,6 +32,19 @@ struct Problem {
     path: RelPath,
     field: &'static str,
     message: String,
+    /// The items with which it shares a value. They can change while it stays the same problem.
+    others: String,
+}
+
+impl Problem {
+    fn identity(&self) -> (&str, &RelPath, &str, &str) {
+        (self.code, &self.path, self.field, &self.message)
+    }
+
+    fn blocker(&self, dir: &RelPath) -> Blocker {
+        let Self { code, path, field, message, others } = self;
+        Blocker::new(code, format!("{}: {field}: {message}{others}", dir.join(path.as_bytes())))
+    }
 }
 
 pub fn revision(bytes: &[u8]) -> String {
@@ -58,7 +72,7 @@ impl Ledger {
     }
 
     fn report(&mut self, code: &'static str, path: &RelPath, field: &'static str, message: String) {
-        self.problems.push(Problem { code, path: path.clone(), field, message });
+        self.problems.push(Problem { code, path: path.clone(), field, message, others: String::new() });
     }
 
     /// `0001_x.up.sql` and `0001_x.down.sql` are one item, and so is all that is in a directory `0001_x`.
@@ -70,7 +84,7 @@ impl Ledger {
     }
 
     fn add(&mut self, File { path, bytes, .. }: File, fields: Result<Fields, String>) {
-        let fields = fields.map_err(|why| self.report("bad-front-matter", &path, "front matter", why)).ok();
+        let fields = fields.map_err(|why| self.report("bad-front-matter", &path, FRONT_MATTER, why)).ok();
         let (mut id, mut number, mut references) = (None, None, Vec::new());
         if let Some(fields) = fields {
             id = fields.id();
@@ -104,7 +118,8 @@ impl Ledger {
                     code,
                     path: item.path.clone(),
                     field,
-                    message: format!("{value} is also that of {others}"),
+                    message: format!("{value} is also that of "),
+                    others,
                 });
             }
         };
@@ -122,6 +137,7 @@ impl Ledger {
                     path: item.path.clone(),
                     field,
                     message: format!("no item has the id '{target}'"),
+                    others: String::new(),
                 });
             }
         }
@@ -160,10 +176,25 @@ impl Ledger {
 
     /// Each problem, with its path from the root and its field.
     pub fn problems(&self, dir: &RelPath) -> Vec<Blocker> {
-        let blocker = |it: &Problem| {
-            Blocker::new(it.code, format!("{}: {}: {}", dir.join(it.path.as_bytes()), it.field, it.message))
-        };
-        self.problems.iter().map(blocker).collect()
+        self.problems.iter().map(|problem| problem.blocker(dir)).collect()
+    }
+
+    /// Those that `before` did not have.
+    pub fn new_problems(&self, before: &Self, dir: &RelPath) -> Vec<Blocker> {
+        self.problems_since(before).map(|problem| problem.blocker(dir)).collect()
+    }
+
+    /// Fails if a problem that `before` did not have could hide a duplicate from [`Self::duplicates`] or from a repair.
+    pub fn require_no_hidden_duplicate(&self, before: &Self, dir: &RelPath) -> Result<()> {
+        let could_hide = |it: &&Problem| ["duplicate-id", "bad-number"].contains(&it.code) || it.field == FRONT_MATTER;
+        let hiding: Vec<Blocker> =
+            self.problems_since(before).filter(could_hide).map(|problem| problem.blocker(dir)).collect();
+        if hiding.is_empty() { Ok(()) } else { Err(beyond_repair(dir, hiding)) }
+    }
+
+    fn problems_since<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = &'a Problem> {
+        let known: HashSet<_> = before.problems.iter().map(Problem::identity).collect();
+        self.problems.iter().filter(move |problem| !known.contains(&problem.identity()))
     }
 
     /// Fails unless it has front matter, and duplicate numbers are all that is wrong.
@@ -177,13 +208,12 @@ impl Ledger {
             .blockers(problems));
         }
         problems.retain(|problem| problem.code != DUPLICATE_NUMBER);
-        if problems.is_empty() {
-            Ok(())
-        } else {
-            Err(Error::refused("invalid-ledger", format!("'{dir}' has problems that renumbering cannot mend"))
-                .blockers(problems))
-        }
+        if problems.is_empty() { Ok(()) } else { Err(beyond_repair(dir, problems)) }
     }
+}
+
+fn beyond_repair(dir: &RelPath, problems: Vec<Blocker>) -> Error {
+    Error::refused("invalid-ledger", format!("'{dir}' has problems that renumbering cannot mend")).blockers(problems)
 }
 
 /// The digits that start the first numbered part of `path`, and the path up to that part without its extensions.
@@ -193,8 +223,9 @@ fn numbered_name(path: &RelPath) -> Option<(String, String)> {
         let (digits, rest) = name.split_at(name.find(|c: char| !c.is_ascii_digit())?);
         let is_date = digits.len() == 4
             && matches!(rest.as_bytes(), [b'-', b'0'..=b'1', b'0'..=b'9', b'-', b'0'..=b'3', b'0'..=b'9', ..]);
-        let stem = name.split('.').next()?;
-        (!digits.is_empty() && rest.starts_with(['-', '_', '.']) && !is_date)
+        let extensions = name.match_indices('.').map(|(at, _)| at).find(|&at| !name[at..].starts_with(". "));
+        let stem = &name[..extensions.unwrap_or(name.len())];
+        (!digits.is_empty() && rest.starts_with(['-', '_', '.', ' ']) && !is_date)
             .then(|| (digits.to_owned(), part.parent().join(stem).to_string()))
     })
 }

@@ -42,12 +42,17 @@ pub fn highest(session: &Session, dir: &RelPath) -> Result<u64> {
         .chain(repo.trunk()?.into_iter().flat_map(|trunk| trunk.tips()));
     let trees: BTreeSet<_> =
         tips.filter_map(|tip| files::subtree(repo, tip, dir).transpose()).collect::<Result<_>>()?;
+    let read = |known, tree| files::in_tree(repo, known, Some(tree)).map(Ledger::of);
+    let Some(&first) = trees.first() else { return Ok(highest) };
+    let shared = read(None, first)?;
     // Branches share most of their items, so only what each adds to the first is read.
-    for &tree in &trees {
-        let known = trees.first().copied().filter(|&first| first != tree);
-        highest = highest.max(Ledger::of(files::in_tree(repo, known, Some(tree))?).highest());
+    for &tree in trees.iter().skip(1) {
+        let added = read(Some(first), tree)?;
+        // A few files without front matter do not show that a ledger is numbered by name.
+        let is_in_doubt = added.name_width.is_some() && shared.name_width.is_none();
+        highest = highest.max(if is_in_doubt { read(None, tree)? } else { added }.highest());
     }
-    Ok(highest)
+    Ok(highest.max(shared.highest()))
 }
 
 pub fn reserve(session: &Session, site: &Site) -> Result<Outcome<Reserved>> {

@@ -113,6 +113,7 @@ pub fn for_candidate(
         return Ok(None);
     }
     let (ledger, trunk) = (Ledger::at(repo, candidate, dir)?, Ledger::at(repo, base, dir)?);
+    ledger.require_no_hidden_duplicate(&trunk, dir)?;
     let duplicates = ledger.duplicates();
     let movers = duplicates.iter().flat_map(|(_, group)| {
         group.iter().filter(|item| item.path != keeper(group, &trunk).path && !is_on(&trunk, item))

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Ledger, Site, commit, files::File, item, model::revision, proposal, request::Request};
 use crate::{
     base::{AbsPath, Error, Hint, RelPath, Result, ShortId, text},
-    git::{Location, ObjectId, Repo},
+    git::{Branch, Location, ObjectId, Repo},
     journal::{
         Claim, Operation, Outcome, Plan, Session, Step,
         recover::{self, Phase, Settled},
@@ -33,6 +33,8 @@ pub(super) struct Record {
     pub revision: String,
     /// Whether a commit was asked for, and has not been made yet.
     pub owes_commit: bool,
+    /// The branch that it is owed to.
+    pub branch: Option<Branch>,
     pub commit: Option<ObjectId>,
 }
 
@@ -85,6 +87,24 @@ impl Record {
         caller.sibling(&self.git_dir, Some(&self.root))?.open()
     }
 
+    /// The bytes of the file of `one`, if that is still the item with its new number.
+    pub fn moved_file(&self, Move { item_id, path, to, .. }: &Move) -> Result<Option<Vec<u8>>> {
+        let is_same_item = |bytes: &Vec<u8>| {
+            item::Fields::parse(bytes)
+                .and_then(Result::ok)
+                .is_some_and(|it| it.id().as_ref() == Some(item_id) && it.number() == Ok(Some(*to)))
+        };
+        Ok(fs::read_no_follow(&self.root.join(path))?
+            .filter(|_| fs::is_reachable(&self.root, path))
+            .filter(is_same_item))
+    }
+
+    /// Whether it is what `request` asks for in the worktree of `git_dir`.
+    fn answers(&self, request: &Request, git_dir: &Path) -> bool {
+        let asked = request.changes.iter().map(|it| (&it.item_id, it.replacement_number));
+        *self.git_dir == *git_dir && self.moves.iter().map(|it| (&it.item_id, it.to)).eq(asked)
+    }
+
     fn report(&self, repeated: bool) -> Repaired {
         let change = |it: &Move| Renumbered {
             item_id: it.item_id.clone(),
@@ -114,9 +134,13 @@ pub fn repair(session: &Session, site: &Site, given: Option<&Request>, with_comm
     let (repo, store) = (&session.repo, &session.store);
     let claims = [Claim::admin(&repo.location.git_dir), Claim::Entry("ledger repairs".to_owned())];
     Operation::holding(session, &claims, |operation| {
-        if let Some(earlier) =
-            given.map(|it| document::read::<Record>(&Record::path(store, &it.repair_id))).transpose()?.flatten()
+        if let Some(given) = given
+            && let Some(earlier) = document::read::<Record>(&Record::path(store, &given.repair_id))?
         {
+            if !earlier.answers(given, &repo.location.git_dir) {
+                let message = format!("{} is the id of another repair, in '{}'", earlier.id, earlier.root);
+                return Err(Error::refused("id-taken", message).hint(Hint::wt(&["ledger", "propose"])));
+            }
             let earlier = if session.mode.dry_run { earlier } else { commit::finish(operation, earlier, None)? };
             return Ok(Outcome::Done(earlier.report(true)));
         }
@@ -135,6 +159,9 @@ pub fn repair(session: &Session, site: &Site, given: Option<&Request>, with_comm
             ));
         }
         let (record, writes) = rehearse(operation, site, &ledger, &request, with_commit)?;
+        if with_commit {
+            commit::require_unmoved(repo, &record)?;
+        }
         let actions = record.moves.iter().map(|it| format!("renumber '{}' from {} to {}", it.path, it.from, it.to));
         if let Some(preview) = operation.preview(actions.collect(), || Ok(ledger.revision()))? {
             return Ok(Outcome::Planned(preview));
@@ -195,6 +222,7 @@ fn rehearse(
             moves,
             revision: result.revision(),
             owes_commit,
+            branch: operation.session.repo.head()?.branch,
             commit: None,
         },
         writes,
@@ -241,17 +269,13 @@ pub fn undo(session: &Session, id: &str) -> Result<Outcome<()>> {
         .ok_or_else(|| Error::refused("nothing-to-undo", format!("repair {id} has been undone already")))?;
     Operation::holding(session, &[Claim::admin(&record.git_dir)], |operation| {
         let (mut writes, mut observed) = (Vec::new(), String::new());
-        for Move { item_id, path, from, to } in &record.moves {
-            let file = record.root.join(path);
-            let now = fs::read_no_follow(&file)?.filter(|_| fs::is_reachable(&record.root, path)).unwrap_or_default();
-            let is_same_item = item::Fields::parse(&now)
-                .and_then(Result::ok)
-                .is_some_and(|it| it.id().as_ref() == Some(item_id) && it.number() == Ok(Some(*to)));
+        for one @ Move { path, from, to, .. } in &record.moves {
             let changed =
                 || Error::refused("target-changed", format!("'{path}' is no longer the item that was given {to}"));
-            let (old, _) = item::renumber(&now, from).filter(|_| is_same_item).ok_or_else(changed)?;
+            let now = record.moved_file(one)?.ok_or_else(changed)?;
+            let (old, _) = item::renumber(&now, from).ok_or_else(changed)?;
             observed += &revision(&now);
-            writes.push(Step::write(&file, Some(now), Some(old)));
+            writes.push(Step::write(&record.root.join(path), Some(now), Some(old)));
         }
         let actions = record.moves.iter().map(|it| format!("renumber '{}' back to {}", it.path, it.from));
         if let Some(preview) = operation.preview(actions.collect(), || Ok(observed))? {

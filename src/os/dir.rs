@@ -87,14 +87,6 @@ impl Dir {
         Ok(fs::openat(&self.0, name, flags, Mode::from_raw_mode(if executable { 0o777 } else { 0o666 }))?.into())
     }
 
-    /// Gives a file new content in the blocks that it has, and returns how it looks then.
-    pub fn overwrite(&self, name: &[u8], content: &[u8]) -> io::Result<Stat> {
-        let flags = OFlags::WRONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let file = File::from(fs::openat(&self.0, name, flags, Mode::empty())?);
-        super::fs::write_in_place(&file, content)?;
-        Stat::of_open(&file)
-    }
-
     pub fn create_symlink(&self, name: &[u8], target: &[u8]) -> io::Result<()> {
         Ok(fs::symlinkat(target, &self.0, name)?)
     }

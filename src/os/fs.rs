@@ -74,13 +74,9 @@ pub fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
 /// Like [`write`], but it keeps the file's blocks, since freeing them is slow. A crash can leave old and new mixed.
 pub fn overwrite(path: &Path, bytes: &[u8]) -> Result<()> {
     let opened = File::options().write(true).create(true).truncate(false).custom_flags(libc::O_NOFOLLOW).open(path);
-    opened.and_then(|file| write_in_place(&file, bytes)).cannot("write", path)
-}
-
-pub(super) fn write_in_place(mut file: &File, bytes: &[u8]) -> io::Result<()> {
-    file.write_all(bytes)?;
-    // Truncating is slow even if there is nothing to cut off.
-    if file.metadata()?.len() > bytes.len() as u64 { file.set_len(bytes.len() as u64) } else { Ok(()) }
+    opened
+        .and_then(|mut file| file.write_all(bytes).and_then(|()| file.set_len(bytes.len() as u64)))
+        .cannot("write", path)
 }
 
 pub fn create_directories(path: impl AsRef<Path>) -> Result<()> {

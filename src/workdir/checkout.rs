@@ -66,28 +66,10 @@ pub struct Checkout<'a> {
 impl Checkout<'_> {
     /// Writes the entries at `positions`, whose paths must be free, and then the index.
     pub fn write(&self, index: &mut Index, positions: &[usize], conversions: &Conversions) -> Result<()> {
-        self.write_over(index, positions, &[], conversions)
-    }
-
-    /// The same, where the sorted positions `existing` have a regular file with the right mode that nobody else uses.
-    pub fn write_over(
-        &self,
-        index: &mut Index,
-        positions: &[usize],
-        existing: &[usize],
-        conversions: &Conversions,
-    ) -> Result<()> {
         let Self { location, root, index_path, reporter } = *self;
         let packs = &Packs::new(location, index.hash_kind());
         super::space::check(location, packs, root, index, positions)?;
-        let job = Job {
-            packs,
-            root,
-            index,
-            existing,
-            conversions,
-            symlinks: location.config()?.flag("core.symlinks", true)?,
-        };
+        let job = Job { packs, root, index, conversions, symlinks: location.config()?.flag("core.symlinks", true)? };
         let written = job.run(positions, reporter)?;
         written.iter().for_each(|(position, stat)| index.set_stat(*position, stat.as_ref()));
         index.write(index_path)?;
@@ -109,7 +91,6 @@ struct Job<'a> {
     packs: &'a Packs<'a>,
     root: &'a Path,
     index: &'a Index,
-    existing: &'a [usize],
     conversions: &'a Conversions,
     symlinks: bool,
 }
@@ -174,10 +155,6 @@ impl Job<'_> {
             let create = |content: &[u8]| {
                 if entry.is_symlink() {
                     return directory.create_symlink(name, content).and_then(|()| directory.stat(name));
-                }
-                if self.existing.binary_search(&position).is_ok() {
-                    // git can replace a file that cannot be written, such as a program that runs.
-                    return Ok(directory.overwrite(name, content).ok());
                 }
                 let mut file = directory.create_file(name, entry.is_executable())?;
                 file.write_all(content)?;

@@ -156,3 +156,70 @@ fn undo_brings_the_old_numbers_back_after_a_commit() {
     assert_items(&repo, COLLIDED);
     repo.assert_git_is_content();
 }
+
+/// A repair whose commit a hook has refused. The hook is gone now.
+fn owing() -> Sandbox {
+    let repo = ledger_of(COLLIDED);
+    repo.install_hook("pre-commit", "exit 1");
+    repo.wt("ledger repair --commit").exits(exit::UNFINISHED);
+    repo.sh("rm .git/hooks/pre-commit");
+    repo
+}
+
+#[test]
+fn undo_never_takes_the_users_commit_for_the_repairs() {
+    let repo = owing();
+    let mine = repo.sh("echo mine >>README.md; git commit -qam Mine; git rev-parse HEAD");
+
+    repo.sh("git wt recover; git wt undo");
+
+    assert_eq!(repo.head(), mine);
+}
+
+fn a_commit_that_no_longer_fits_is_not_made(script: &str) {
+    let repo = owing();
+    repo.sh(script);
+    let before = repo.fingerprint();
+
+    repo.wt("recover").ok().says("left uncommitted");
+
+    before.assert_same(&repo.fingerprint());
+    assert_eq!(repo.wt("recover").result()["operations"], json!([]));
+}
+
+cases!(a_commit_that_no_longer_fits_is_not_made {
+    on_another_branch("git switch -qc other");
+    once_stashed("git stash -q");
+    once_the_item_is_gone("git rm -qf backlog/c.md; git commit -qm Drop");
+});
+
+#[test]
+fn a_renamed_item_is_not_committed_beside_its_old_self() {
+    let repo = ledger_of(COLLIDED);
+    repo.git("mv backlog/d.md backlog/renamed.md");
+    let before = repo.fingerprint();
+
+    repo.wt("ledger repair --commit").exits(exit::REFUSED).says("renamed.md");
+
+    before.assert_same(&repo.fingerprint());
+}
+
+#[test]
+fn the_hint_undoes_it_for_its_owner() {
+    let repo = ledger_of(COLLIDED);
+
+    repo.sh(&repo.wt("ledger repair --commit --owner bot").ok().hint("undo"));
+
+    assert_items(&repo, COLLIDED);
+}
+
+#[test]
+fn the_hook_lets_a_commit_through_that_mends_part_of_a_duplicate() {
+    let repo = ledger_of(COLLIDED);
+    repo.wt("hook install").ok();
+
+    commit_items(&repo, &[("d", 4)]);
+
+    put_items(&repo, &[("e", 2)]);
+    repo.shell("git add backlog; git commit -m more").exits(1).says("e.md");
+}

@@ -60,3 +60,12 @@ fn one_id_makes_it_a_ledger_of_front_matter() {
     assert_eq!(checked(&repo)["items"], 2);
     assert_eq!(repo.wt("ledger next").ok().text(), "3");
 }
+
+#[test]
+fn a_title_may_follow_the_number_after_a_space() {
+    let repo = ledger_of(&[]);
+    repo.sh("mkdir backlog; touch 'backlog/0042 Use postgres.md' 'backlog/0007. One.md' 'backlog/0007. Other.md'");
+
+    assert_eq!(repo.wt("ledger next").ok().text(), "0043");
+    repo.wt("ledger check").exits(exit::REFUSED).says("Other.md");
+}

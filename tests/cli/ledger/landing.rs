@@ -70,3 +70,19 @@ fn a_new_duplicate_file_name_number_is_refused_and_an_old_one_is_not() {
     assert_eq!(repo.task("task")["state"], "active");
     repo.wt("land other").ok();
 }
+
+fn a_duplicate_that_no_repair_can_see_is_refused(content: &str) {
+    let repo = ledger_of(&[("m", 1)]);
+    let (task, trunk) = (repo.acquire("task"), repo.head());
+    put(&task, "new.md", content);
+    commit_ledger(&task);
+
+    repo.wt("land task").exits(exit::REFUSED).says("new.md");
+
+    assert_eq!(repo.head(), trunk);
+}
+
+cases!(a_duplicate_that_no_repair_can_see_is_refused {
+    a_copy("---\nid: m\nnumber: 1\n---\n");
+    broken_front_matter("---\nid: new\nnumber: 1\ntitle: Fix: login\n---\n");
+});

@@ -75,3 +75,15 @@ fn a_dry_run_reserves_nothing_and_duplicates_are_no_obstacle() {
 
     assert_eq!(next(&repo), "3");
 }
+
+#[test]
+fn an_attachment_on_a_branch_has_no_number() {
+    let repo = ledger_of(&[("m", 1)]);
+    for day in 1..=8 {
+        repo.sh(&format!(
+            "git switch -qc day-{day} main; touch backlog/2027010{day}-screenshot.png; git add .; git commit -qm shot"
+        ));
+    }
+
+    assert_eq!(repo.wt("ledger next").ok().text(), "2");
+}

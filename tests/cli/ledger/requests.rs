@@ -101,3 +101,13 @@ fn a_change_to_any_item_makes_a_request_stale() {
 
     assert_items(&repo, &COLLIDED[1..]);
 }
+
+#[test]
+fn another_worktrees_request_with_the_same_id_is_not_taken_for_done() {
+    let repo = ledger_of(COLLIDED);
+    let task = repo.acquire("task");
+    let [ours, theirs] = [&*repo, &task].map(proposed_request);
+    repair_with(&repo, &ours).ok();
+
+    refusal(repair_with(&task, &theirs), "id-taken");
+}
