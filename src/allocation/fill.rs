@@ -36,7 +36,7 @@ pub fn fill(
 ) -> Result<Filled> {
     let (session, location) = (operation.session, &staged.location);
     let by_git = checkout::needs_git(&session.repo)?.then_some(commit);
-    let tree = staged.tree_of(Some(commit))?;
+    let tree = session.repo.tree_of(Some(commit))?;
     for spare in spares {
         let spare = spare?;
         let Some(Examined { stale, listings, .. }) = spare.take(session, root)? else { continue };
@@ -131,7 +131,7 @@ impl Update<'_> {
             }
         }
         let mut new = wanted.map_or_else(|| Index::of_tree(staged, tree, Some(old)), Ok)?;
-        let overwritten = self.clear_the_way(&mut new)?;
+        self.clear_the_way(&mut new)?;
         let conversions = Conversions::load(staged, root, &new, [].iter())?;
         if !is_trusted(&conversions) {
             for position in unproven(root, &new, &conversions, staged.hash_kind())? {
@@ -150,12 +150,13 @@ impl Update<'_> {
             index_path: &index_path,
             reporter: operation.session.reporter,
         };
-        checkout.write_over(&mut new, &missing, &overwritten, &conversions)?;
+        checkout.write(&mut new, &missing, &conversions)?;
         Ok(conversions.digest)
     }
 
-    /// Removes what `new` does not take over, but for the files that it can overwrite. Returns their positions.
-    fn clear_the_way(&self, new: &mut Index) -> Result<Vec<usize>> {
+    /// Removes what `new` does not take over. Overwriting would be quicker, but after a power cut such a file can have its
+    /// old content and its new stat data, and look clean.
+    fn clear_the_way(&self, new: &mut Index) -> Result<()> {
         let Self { operation, root, stale, recorded: Recorded { index: old, .. }, .. } = self;
         for path in stale {
             new.position(path.as_bytes()).into_iter().for_each(|position| new.set_stat(position, None));
@@ -166,14 +167,7 @@ impl Update<'_> {
                 remove::tree(&root.join(path))?;
             }
         }
-        let (mut unwanted, mut overwritten) = (Vec::new(), Vec::new());
-        for path in outdated(old, new) {
-            let is_ours_to_write = self.by_git.is_none() && stale.binary_search(&path).is_err();
-            match overwritable(&path, old, new).filter(|_| is_ours_to_write) {
-                Some(position) => overwritten.push(position),
-                None => unwanted.push(path),
-            }
-        }
+        let mut unwanted: Vec<RelPath> = outdated(old, new).collect();
         operation.bin()?.throw_all(&unwanted.iter().map(|path| root.join(path)).collect::<Vec<_>>())?;
         unwanted.extend_from_slice(stale);
         unwanted.sort();
@@ -187,7 +181,7 @@ impl Update<'_> {
                 }
             }
         }
-        Ok(overwritten)
+        Ok(())
     }
 }
 
@@ -199,14 +193,6 @@ fn outdated<'a>(old: &'a Index, new: &'a Index) -> impl Iterator<Item = RelPath>
         .map(|entry| old.path(entry))
         .filter(move |path| kept.next_if_eq(path).is_none())
         .map(RelPath::new)
-}
-
-/// The position in `new` of a file that can keep its inode and its blocks, which is far cheaper than replacing it.
-fn overwritable(path: &RelPath, old: &Index, new: &Index) -> Option<usize> {
-    let (before, position) = (&old.entries()[old.position(path.as_bytes())?], new.position(path.as_bytes())?);
-    let is_file = !before.is_symlink() && !before.is_gitlink();
-    // Attributes are read from the disk before the checkout begins.
-    (is_file && before.mode == new.entries()[position].mode && path.name() != b".gitattributes").then_some(position)
 }
 
 /// The files taken over that are not, by their content, what a checkout gives now.

@@ -103,6 +103,12 @@ impl Leftover {
         Ok(all)
     }
 
+    /// Every sound one, for whoever is about to destroy or restore what they may add to. It fails if one cannot be read.
+    pub fn all_for_certain(store: &Store) -> Result<Vec<Self>> {
+        let read = |id: ShortId| document::read_if_sound(&store.directory(Area::Leftovers, id)?.join(Self::DOCUMENT));
+        fs::parsed_names(&store.area(Area::Leftovers))?.into_iter().filter_map(|id| read(id).transpose()).collect()
+    }
+
     /// The spares and slots whose directories are there, which on a disk that is not mounted they are not.
     pub fn idle(store: &Store) -> Result<Vec<Self>> {
         let if_there = |it: Self| Ok(fs::exists(&it.directory)?.then_some(it));

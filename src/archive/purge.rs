@@ -65,7 +65,7 @@ pub fn settle(repo: &Repo, store: &Store, entry: &ShortId) -> Result<()> {
         let message = format!("the operation that makes archive entry {entry} has not ended");
         return Err(Error::busy("operation-running", message).hint(Hint::wt(&["recover"])));
     }
-    for leftover in Leftover::all(store)?.into_iter().filter(|leftover| leftover.entry == *entry) {
+    for leftover in Leftover::all_for_certain(store)?.into_iter().filter(|leftover| leftover.entry == *entry) {
         let Some(held) = leftover.hold(store, true)? else { continue };
         if fs::exists(&held.leftover.directory)? {
             save_unaccounted(&held, repo, store)?;
@@ -76,7 +76,7 @@ pub fn settle(repo: &Repo, store: &Store, entry: &ShortId) -> Result<()> {
 
 /// Deletes the leftovers of `entry`, spares included, which cannot outlive it.
 pub fn finish(repo: &Repo, store: &Store, entry: &ShortId) -> Result<()> {
-    let own = Leftover::all(store)?.into_iter().filter(|leftover| leftover.entry == *entry);
+    let own = Leftover::all_for_certain(store)?.into_iter().filter(|leftover| leftover.entry == *entry);
     own.filter_map(|leftover| leftover.hold(store, true).transpose()).try_for_each(|held| delete(held?, repo, store))
 }
 

@@ -40,7 +40,7 @@ pub fn between(repo: &Repo, old: &Checkpoint, new: Option<&Checkpoint>, options:
     let elsewhere = fs::temporary_directory()?;
     let (mut objects, mut unsynced) = (ObjectWriter::new(repo, elsewhere.path())?, Unsynced::default());
     let now = Capture { objects: &mut objects, store: None, unsynced: &mut unsynced, previous: Some(&old.snapshot) }
-        .snapshot(&scan, &ignored, &old.ignored())?;
+        .snapshot(&scan, &ignored, &super::once_ignored::of_checkpoint(old))?;
     let commit = now.commit(&mut objects, &[], "the present")?;
     objects.finish()?;
     let patch = git_diff(old.commit, commit).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", elsewhere.path()).run()?;

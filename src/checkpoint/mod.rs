@@ -5,6 +5,7 @@
 
 pub mod diff;
 pub mod history;
+pub mod once_ignored;
 pub mod restore;
 pub mod take;
 mod timeline;
@@ -18,7 +19,6 @@ use crate::{
     base::{AbsPath, Digest, RelPath, Result, ShortId},
     git::{ObjectId, Repo},
     journal::recover::Outcome,
-    os::FileKind,
     snapshot::{Saved, Snapshot},
     store::Store,
 };
@@ -85,17 +85,6 @@ pub struct Restoration {
 impl Checkpoint {
     fn files(&self) -> impl Iterator<Item = &Saved> {
         self.snapshot.files.iter().chain(self.external.iter().flat_map(|external| &external.files))
-    }
-
-    /// The paths that were ignored, whether it holds them or not.
-    fn ignored(&self) -> Vec<RelPath> {
-        let held = self
-            .snapshot
-            .files
-            .iter()
-            .filter(|it| it.is_ignored && it.content.kind() != Some(FileKind::Directory))
-            .map(|it| &it.path);
-        self.omitted.iter().chain(held).cloned().collect()
     }
 
     pub fn stored_files(&self) -> impl Iterator<Item = Digest> {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Checkpoint, Class, External, Mark, Timeline, timeline::Head};
+use super::{Checkpoint, Class, External, Mark, Timeline, once_ignored, timeline::Head};
 use crate::{
     base::{Error, RelPath, Result, ShortId, text},
     git::{Repo, crowded_packs, index::EntryExt},
@@ -128,8 +128,11 @@ pub(super) fn record(
         unsynced: &mut operation.unsynced,
         previous: previous.as_ref().map(|it| &it.snapshot),
     };
-    let snapshot =
-        capture.snapshot(scan, &extras.ignored, &previous.as_ref().map(Checkpoint::ignored).unwrap_or_default())?;
+    let private = match &previous {
+        Some(previous) => once_ignored::of_checkpoint(previous),
+        None => once_ignored::of_worktree(store, git_dir)?,
+    };
+    let snapshot = capture.snapshot(scan, &extras.ignored, &private)?;
     let external = extras
         .external
         .iter()

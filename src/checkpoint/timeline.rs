@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Checkpoint, Class, Restoration};
 use crate::{
-    base::{Error, Hint, RelPath, Result, ShortId},
+    base::{Error, Hint, Result, ShortId},
     journal::Step,
     os::fs,
     store::{Area, Store, document},
@@ -57,15 +57,6 @@ impl Timeline {
     /// That of the worktree with the admin directory `git_dir`, if it has ever had a checkpoint.
     pub fn of(store: &Store, git_dir: &Path) -> Result<Option<Self>> {
         document::read(&Self::link(git_dir))?.map(|id| Self::named(store, id)).transpose()
-    }
-
-    /// What the latest checkpoint of that worktree saw ignored. Damage to it holds up no other snapshot.
-    pub fn once_ignored(store: &Store, git_dir: &Path) -> Vec<RelPath> {
-        let latest = || {
-            let timeline = Self::of(store, git_dir).ok()??;
-            timeline.checkpoint(&timeline.head().ok()?.latest?).ok()?
-        };
-        latest().map(|checkpoint| checkpoint.ignored()).unwrap_or_default()
     }
 
     /// The document in which a worktree names its timeline.
@@ -167,6 +158,14 @@ impl Timeline {
             return Err(Error::refused("ambiguous-checkpoint", format!("several checkpoints start with {prefix}")));
         }
         Ok(matches.pop())
+    }
+
+    /// Of any class.
+    pub(super) fn newest(&self) -> Result<Option<Checkpoint>> {
+        match self.head()?.latest {
+            Some(id) => self.checkpoint(&id),
+            None => Ok(self.checkpoints()?.pop()),
+        }
     }
 
     fn nth_latest(&self, nth: usize) -> Result<Option<Checkpoint>> {

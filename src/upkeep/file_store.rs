@@ -66,7 +66,7 @@ pub fn finish_deletions(session: &Session) {
 
 fn held(store: &Store) -> Result<Vec<Digest>> {
     // A spare is still compared with its entry after that has been brought back.
-    let (mut held, leftovers) = (Vec::new(), Leftover::all(store)?);
+    let (mut held, leftovers) = (Vec::new(), Leftover::all_for_certain(store)?);
     for id in catalog::ids(store)? {
         let entry = Entry::read(store, &id)?;
         if entry.is_none() && fs::exists(Entry::directory(store, &id)?.join(Entry::ADMIN))? {

@@ -251,7 +251,8 @@ impl<'a> Collector<'a> {
 
     fn archive(&mut self) -> Result<()> {
         let session = self.session;
-        let in_pool: Vec<_> = Leftover::all(&session.store)?.into_iter().map(|leftover| leftover.entry).collect();
+        let in_pool: Vec<_> =
+            Leftover::all_for_certain(&session.store)?.into_iter().map(|leftover| leftover.entry).collect();
         let may_go = |id: &ShortId| {
             // Finding out what is unique in an entry is slow, so those that are too young are not described.
             let is_young =

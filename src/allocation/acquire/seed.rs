@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::{
     base::{Error, RelPath, Result},
-    checkpoint::{Selector, Timeline},
+    checkpoint::{Selector, Timeline, once_ignored},
     git::{Repo, index::Index},
     journal::{Operation, Session},
     os::{Stat, fs, remove},
@@ -60,6 +60,7 @@ impl Seed {
             paths.binary_search_by(|it| it.as_bytes().cmp(path)).is_ok()
         })?;
         snapshot.apply_permissions(root)?;
+        once_ignored::pass_on(&snapshot, &staged.location.git_dir)?;
         operation.unsynced.file(&index_path);
         paths.iter().try_for_each(|path| operation.unsynced.tree(&root.join(path)))?;
         Ok(paths.into_iter().cloned().collect())
@@ -81,7 +82,7 @@ impl Seed {
             unsynced: &mut operation.unsynced,
             previous: None,
         }
-        .snapshot(&scan, &[], &Timeline::once_ignored(store, &repo.location.git_dir))?;
+        .snapshot(&scan, &[], &once_ignored::of_worktree(store, &repo.location.git_dir)?)?;
         objects.finish().map(|()| snapshot)
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     },
     archive::{Checkout, Entry, Fate, Leftover, Swept},
     base::{RelPath, Result, ShortId},
-    checkpoint::Timeline,
+    checkpoint::once_ignored,
     git::{ObjectWriter, admin::Links},
     journal::{Directory, Operation, Place, Plan, Step, hidden_beside},
     os::{FileKind, Stat, dir::default_permissions, fs, process::Boot, usage},
@@ -138,9 +138,8 @@ impl Saving<'_, '_> {
             unsynced: &mut self.operation.unsynced,
             previous: None,
         };
-        let once_ignored = Timeline::once_ignored(&session.store, &found.repo.location.git_dir);
-        draft.entry.snapshot =
-            Some(capture.snapshot(scan, &[files, mixed_directories(found)?].concat(), &once_ignored)?);
+        let private = once_ignored::of_worktree(&session.store, &found.repo.location.git_dir)?;
+        draft.entry.snapshot = Some(capture.snapshot(scan, &[files, mixed_directories(found)?].concat(), &private)?);
         Ok(())
     }
 
@@ -223,7 +222,9 @@ impl Saving<'_, '_> {
             draft.cached = staying.iter().map(|(it, _)| it.to_string()).collect();
         }
 
-        let checkout = Checkout { fate, boot: Boot::current().clone() };
+        // Files from before a reboot are no more to be trusted for having been released since.
+        let unverified = draft.entry.record.as_ref().and_then(|record| record.unsynced.as_ref());
+        let checkout = Checkout { fate, boot: unverified.map_or(Boot::current(), |it| &it.boot).clone() };
         let aside = leftover(entry.clone(), Some(checkout), std::mem::take(&mut draft.swept));
         draft.steps.push(Step::moving(root, &aside.directory)?);
         let (link, dead_end) = (fs::read(root.join(".git"))?, Links::released(&repo.location.common_dir));

@@ -131,18 +131,20 @@ fn a_damaged_copy_in_the_store_is_never_restored() {
     assert_eq!([repo.read(".env"), repo.read("README.md")], ["second"; 2]);
 }
 
-fn what_a_checkpoint_saw_ignored_stays_out_of_git(command: &str) {
+fn what_a_checkpoint_saw_ignored_stays_out_of_git(script: &str) {
     let repo = Sandbox::new();
     let task = repo.acquire("task");
     task.sh("echo secret >.env; git wt checkpoint; : >.gitignore");
 
-    task.wt(command).ok();
+    task.sh(script);
 
     repo.sh("! git cat-file -e $(echo secret | git hash-object --stdin)");
     assert!(repo.has_on_disk("secret"));
 }
 
 cases!(what_a_checkpoint_saw_ignored_stays_out_of_git {
-    in_a_release("release --force");
-    in_a_carry("acquire other --carry");
+    in_a_release("git wt release --force");
+    after_a_later_one_is_dropped("git wt checkpoint; git wt checkpoint drop @1; git wt release --force");
+    in_the_release_of_a_carry("git wt acquire other --carry; git wt release --force other");
+    in_a_checkpoint_of_a_carry("git wt acquire other --carry; git wt checkpoint -w other");
 });

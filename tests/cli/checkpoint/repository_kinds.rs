@@ -44,6 +44,6 @@ const CRLF: &str = r"printf 'main\r\n' >src/main.c; touch -t 200101010000 src/ma
 cases!(bytes_that_git_would_convert_come_back {
     lf_under_autocrlf("autocrlf", LF, CRLF);
     crlf_under_text_auto("attributes", CRLF, LF);
-    after_the_attributes_changed("attributes", "", "rm .gitattributes build.bat key.secret; git add -A");
+    after_the_attributes_changed("attributes", "", "rm .gitattributes build.bat key.secret; git add -A; git add --renormalize .");
     after_autocrlf_was_turned_on("plain", "", "git config core.autocrlf true; rm README.md; git checkout README.md");
 });

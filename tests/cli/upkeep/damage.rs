@@ -109,3 +109,13 @@ fn in_a_journal() {
     before.assert_same(&task.contents());
     repo.sh("ls .git/git-wt/operations/*/journal; grep -rx secret ..; grep -rx rows ..");
 }
+
+#[test]
+fn an_entry_is_not_deleted_while_its_leftover_cannot_be_read() {
+    let repo = Sandbox::new();
+    repo.sh("git wt acquire task; git wt release task; chmod 0 .git/git-wt/leftovers/*/leftover");
+
+    repo.wt("archive delete --yes task").exits(exit::FATAL).says("leftover");
+
+    repo.acquire("other");
+}
