@@ -47,8 +47,7 @@ fn operate<T>(
 
 /// Readies a checkpoint or a restore of the current worktree, without waiting for the settings.
 pub fn read_ahead(session: &Session) -> Result<()> {
-    session.common()?.head()?;
-    Scan::read_ahead(&session.repo)
+    session.open_common_while(|| Scan::read_ahead(&session.repo))
 }
 
 pub fn take(session: &Session, selector: Option<&str>, request: &take::Request) -> Result<Outcome<Taken>> {

@@ -174,8 +174,10 @@ pub(super) fn record(
         touched: extras.touched,
     };
     let staged = operation.stage_document(id.as_str(), &checkpoint)?;
-    store.create_directory(timeline.directory())?;
-    operation.unsynced.name(timeline.directory());
+    if head.last_seq == 1 {
+        store.create_directory(timeline.directory())?;
+        operation.unsynced.name(timeline.directory());
+    }
 
     let mut plan =
         Plan::new(Receipt::new("checkpointed", format!("took checkpoint {id} of '{name}'"), [name.to_owned()]));

@@ -20,7 +20,7 @@ impl Repo {
             Some(current) if current != commit => self.swap_ref(name, Some(current), Some(commit), "git wt")?,
             Some(_) => {}
         }
-        self.note_ref_files(name, unsynced)?;
+        self.note_own_ref_change(name, unsynced)?;
         let is_mirror = self.config()?.is_mirror();
         // A gc that is under way may have read the refs already. It deletes no pack that is newer than that.
         if is_mirror || self.is_being_collected()? {
@@ -57,7 +57,7 @@ impl Repo {
     pub fn forget(&self, name: &str, unsynced: &mut Unsynced) -> Result<()> {
         if let Some(current) = self.find_ref(name)? {
             self.swap_ref(name, Some(current), None, "git wt")?;
-            self.note_ref_files(name, unsynced)?;
+            self.note_own_ref_change(name, unsynced)?;
         }
         let (packs, prefix) = (self.location.packs(), pack_prefix(name));
         let is_marker = |file: &[u8]| file.starts_with(prefix.as_bytes()) && file.ends_with(b".keep");

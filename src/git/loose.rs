@@ -14,6 +14,11 @@ use crate::{
 };
 
 impl Location {
+    /// The keys of the commits and directories that need no second sync.
+    pub(super) fn cache_of_synced(&self) -> PathBuf {
+        self.common_dir.join("git-wt/synced")
+    }
+
     pub(super) fn loose_path(&self, id: ObjectId) -> PathBuf {
         let hex = id.to_string();
         self.common_dir.join("objects").join(&hex[..2]).join(&hex[2..])
@@ -53,7 +58,7 @@ impl Repo {
 
     /// Notes the loose objects that `commits` added, unless an earlier operation has synced them.
     pub fn note_new_objects(&self, commits: &[ObjectId], unsynced: &mut Unsynced) -> Result<()> {
-        let cache = self.location.common_dir.join("git-wt/synced-commits");
+        let cache = self.location.cache_of_synced();
         let known = if commits.is_empty() { Vec::new() } else { keys::read(&cache) };
         for &commit in commits {
             let Some(stat) = Stat::of(self.location.loose_path(commit))? else { continue };

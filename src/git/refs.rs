@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    path::{Path, PathBuf},
+    path::PathBuf,
     time::{Duration, Instant},
 };
 
@@ -14,7 +14,12 @@ use serde::{Deserialize, Serialize};
 use super::{ObjectId, Repo, hooks};
 use crate::{
     base::{Error, Kind, Result},
-    os::{Stat, durable::Unsynced, fs},
+    os::{
+        Identity, Stat,
+        durable::Unsynced,
+        fs,
+        keys::{self, Key},
+    },
 };
 
 /// The short name of a local branch.
@@ -212,15 +217,32 @@ impl Repo {
 
     /// Notes the files that hold the ref `name`, with the directories that lead to them.
     pub fn note_ref_files(&self, name: &str, unsynced: &mut Unsynced) -> Result<()> {
+        if !self.uses_reftable()? {
+            unsynced.file(&self.location.common_dir.join(name));
+        }
+        self.note_own_ref_change(name, unsynced)
+    }
+
+    /// The same for a value that we wrote, and that was therefore synced before it got its name.
+    pub(super) fn note_own_ref_change(&self, name: &str, unsynced: &mut Unsynced) -> Result<()> {
         let common_dir = &self.location.common_dir;
         if self.uses_reftable()? {
             return unsynced.tree(&common_dir.join("reftable"));
         }
-        let file = common_dir.join(name);
-        unsynced.file(&if fs::exists(&file)? { file } else { common_dir.join("packed-refs") });
-
-        let on_the_way = Path::new(name).ancestors().filter(|path| !path.as_os_str().is_empty());
-        on_the_way.for_each(|path| unsynced.name(&common_dir.join(path)));
+        let (file, cache) = (common_dir.join(name), self.location.cache_of_synced());
+        unsynced.name(&file);
+        if !fs::exists(&file)? {
+            unsynced.file(&common_dir.join("packed-refs"));
+        }
+        let known = keys::read(&cache);
+        for directory in file.ancestors().skip(1).take_while(|path| path != common_dir) {
+            // git removes these when they are empty, and one that is made again is another.
+            let key = Identity::of(directory)?.filter(Identity::is_certain).map(Key::of);
+            if key.is_none_or(|key| !known.contains(&key)) {
+                unsynced.name(directory);
+                key.into_iter().for_each(|key| unsynced.then_remember(&cache, key));
+            }
+        }
         Ok(())
     }
 

@@ -101,8 +101,8 @@ impl Repo {
         let mut repo = Self::located(raw)?;
         if loading.is_some() {
             // Nearly every command needs these, and they cost nothing while git lists the settings.
-            let _ = repo.raw.head().and_then(|head| head.peel_to_tree());
             threads::start();
+            let _ = repo.raw.head().and_then(|head| head.peel_to_tree());
         }
         repo.location.config = Arc::new(LazyConfig { loading: loading.into(), loaded: OnceLock::new() });
         Ok(repo)

@@ -64,6 +64,10 @@ impl<'a> Runner<'a> {
                 self.ensure(step)?;
             }
             step.note_targets(self.repo, &mut self.unsynced)?;
+            // It may have had to create the directory that it moved something into.
+            if let Step::Move { to, .. } = step {
+                self.unsynced.name(fs::parent(to));
+            }
         }
         self.commit(plan)
     }

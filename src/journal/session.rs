@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::{
     base::{Error, Hint, Reporter, Result, ShortId},
     git::Repo,
+    os::threads,
     store::{Owner, Store, log::Request},
 };
 
@@ -94,6 +95,17 @@ impl<'a> Session<'a> {
             None if location.git_dir == location.common_dir => Ok(&self.repo),
             None => location.common().open().map(|common| self.common.get_or_init(|| common)),
         }
+    }
+
+    /// Has the pool get [`Self::common`] ready.
+    pub fn open_common_while<R>(&self, meanwhile: impl FnOnce() -> R) -> R {
+        let location = &self.repo.location;
+        if location.git_dir == location.common_dir {
+            return meanwhile();
+        }
+        let (common, result) = threads::beside(|| location.common().open().inspect(|it| drop(it.head())), meanwhile);
+        common.into_iter().for_each(|common| drop(self.common.set(common)));
+        result
     }
 
     pub fn owner(&self) -> Result<&Owner> {

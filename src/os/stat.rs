@@ -165,7 +165,7 @@ pub struct Stamp {
 }
 
 /// Recognises a directory, or a file with unchanged content, across renames and reboots.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Identity {
     inode: u64,
     /// Tells a recycled inode number from the original, where the file system records it.
@@ -175,6 +175,11 @@ pub struct Identity {
 }
 
 impl Identity {
+    /// Whether nothing that is created from now on can have the same.
+    pub fn is_certain(&self) -> bool {
+        self.born.is_some_and(|born| born.is_clearly_before(Time::now()))
+    }
+
     pub fn is_directory(&self) -> bool {
         self.content.is_none()
     }

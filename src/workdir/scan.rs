@@ -165,11 +165,11 @@ impl Scan {
     /// Does, of a scan and a snapshot that are to come, the parts that need no settings and no claim.
     pub fn read_ahead(repo: &Repo) -> Result<()> {
         const MOST_PATHS: usize = 20;
-        // What differed last time most likely still does, and then its trees are needed.
-        if let Some(Baseline { tree, exceptions, .. }) = Baseline::read(&repo.location.git_dir) {
-            exceptions.iter().take(MOST_PATHS).try_for_each(|path| repo.tree_entry(tree, path).map(drop))?;
-        }
-        Index::read_ahead(repo)
+        Index::read_ahead_while(repo, || {
+            // What differed last time most likely still does, and then its trees are needed.
+            let Some(Baseline { tree, exceptions, .. }) = Baseline::read(&repo.location.git_dir) else { return Ok(()) };
+            exceptions.iter().take(MOST_PATHS).try_for_each(|path| repo.tree_entry(tree, path).map(drop))
+        })
     }
 
     /// The state of a worktree whose directory is gone: its `HEAD` and its index.

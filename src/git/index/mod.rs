@@ -17,7 +17,7 @@ use gix_index::{
 use super::{ObjectId, Repo, mode};
 use crate::{
     base::{Context, Error, Result},
-    os::{Stat, Time, fs},
+    os::{Stat, Time, fs, threads},
 };
 
 /// The flags that git stores, beside the stage.
@@ -50,23 +50,27 @@ impl Index {
     /// Reads the index at `path`. A missing file is an empty index, and a sparse one is expanded.
     pub fn read(repo: &Repo, path: &Path) -> Result<Self> {
         let Some(stat) = Stat::of(path)? else { return Ok(Self::empty(repo)) };
-        match repo.index_read_ahead.take() {
-            Some((stamp, index)) if stamp == stat.stamp() => Ok(index),
-            _ => Self::decode(repo, path, &stat),
-        }
+        let decoded = match repo.index_read_ahead.take() {
+            Some((stamp, index)) if stamp == stat.stamp() => index,
+            _ => Self::decode(repo.hash_kind(), path, &stat)?,
+        };
+        let index = Self { may_be_sparse: Self::empty(repo).may_be_sparse, ..decoded };
+        if index.state.is_sparse() { index.expanded(repo) } else { Ok(index) }
     }
 
-    /// Reads the worktree's index now, for the next [`Self::read`] to take if the file is still the same.
-    pub fn read_ahead(repo: &Repo) -> Result<()> {
-        let path = repo.location.git_dir.join("index");
-        if let Some(stat) = Stat::of(&path)?.filter(|stat| stat.changed.is_clearly_before(Time::now())) {
-            repo.index_read_ahead.set(Some((stat.stamp(), Self::decode(repo, &path, &stat)?)));
-        }
-        Ok(())
+    /// Reads the worktree's index on the pool, for the next [`Self::read`] to take if the file is still the same.
+    pub fn read_ahead_while<R>(repo: &Repo, meanwhile: impl FnOnce() -> R) -> R {
+        let (path, hash) = (repo.location.git_dir.join("index"), repo.hash_kind());
+        let read = || {
+            let settled = Stat::of(&path)?.filter(|stat| stat.changed.is_clearly_before(Time::now()));
+            settled.map(|stat| Ok((stat.stamp(), Self::decode(hash, &path, &stat)?))).transpose()
+        };
+        let (index, result) = threads::beside(read, meanwhile);
+        repo.index_read_ahead.set(index.unwrap_or_default());
+        result
     }
 
-    fn decode(repo: &Repo, path: &Path, stat: &Stat) -> Result<Self> {
-        let hash = repo.hash_kind();
+    fn decode(hash: gix_hash::Kind, path: &Path, stat: &Stat) -> Result<Self> {
         let options = gix_index::decode::Options { thread_limit: Some(1), ..Default::default() };
         let file = gix_index::File::at(path, hash, true, options).map_err(|error| Error::damaged(path, error))?;
         let mut state = State::from(file);
@@ -74,8 +78,7 @@ impl Index {
             fs::names(fs::parent(path))?.iter().any(|name| name.as_encoded_bytes().starts_with(b"sharedindex."));
         let has_caches = state.untracked().is_some() || state.fs_monitor().is_some() || state.resolve_undo().is_some();
         let is_plain = !is_split && !has_caches && !state.is_sparse();
-        let index = Self { trees: state.remove_tree(), state, written: stat.modified, is_plain, ..Self::empty(repo) };
-        if index.state.is_sparse() { index.expanded(repo) } else { Ok(index) }
+        Ok(Self { trees: state.remove_tree(), state, written: stat.modified, is_plain, may_be_sparse: false })
     }
 
     /// Writes the index through git's lock protocol. Caches that could hide an edit are never written.
