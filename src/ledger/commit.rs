@@ -28,16 +28,20 @@ pub(super) fn finish(operation: &mut Operation, record: Record, receipt: Option<
     }
     let session = operation.session;
     let repo = record.open(&session.repo.location)?;
+    if let Some(why) = why_void(&repo, &record)? {
+        let summary = format!("the repair {} is left uncommitted: {why}", record.id);
+        session.reporter.warn(&summary, None);
+        let mut plan = Plan::new(receipt.unwrap_or_else(|| Receipt::new("ledger-commit-dropped", summary, [])));
+        let record = Record { owes_commit: false, ..record };
+        plan.finishing.push(record.save(&session.store)?);
+        return operation.apply(plan).map(|()| record);
+    }
     let receipt = receipt.unwrap_or_else(|| Receipt::new("ledger-committed", format!("committed {}", record.id), []));
     let unfinished = |why: String| {
         Error::unfinished("commit-failed", format!("the files are repaired, but not committed: {why}"))
             .hint(Hint::wt(&["recover"]))
     };
     let make = |operation: &mut Operation| {
-        if let Some(why) = why_void(&repo, &record)? {
-            session.reporter.warn(&format!("the repair {} is left uncommitted: {why}", record.id), None);
-            return Ok(None);
-        }
         let mut staging = Plan::new(receipt.clone());
         add_restaging(operation, &repo, &record, |it| it.to.to_string(), &mut staging)?;
         if !staging.reversible.is_empty() {
@@ -53,7 +57,7 @@ pub(super) fn finish(operation: &mut Operation, record: Record, receipt: Option<
 }
 
 /// Why a commit that failed earlier must not be made now.
-fn why_void(repo: &Repo, record: &Record) -> Result<Option<String>> {
+pub(super) fn why_void(repo: &Repo, record: &Record) -> Result<Option<String>> {
     if let Some(branch) =
         record.branch.as_ref().filter(|&branch| repo.head().is_ok_and(|head| head.branch.as_ref() != Some(branch)))
     {
@@ -71,9 +75,9 @@ fn why_void(repo: &Repo, record: &Record) -> Result<Option<String>> {
 pub(super) fn require_unmoved(repo: &Repo, record: &Record) -> Result<()> {
     let committed = Ledger::in_tree(repo, repo.tree_of(repo.head()?.commit)?, &record.dir)?;
     for Move { item_id, path, .. } in &record.moves {
-        let mut paths =
-            committed.items.iter().filter(|item| item.id == *item_id).map(|item| record.dir.join(item.path.as_bytes()));
-        if let Some(old) = paths.find(|old| old != path) {
+        let namesakes = committed.items.iter().filter(|item| item.id == *item_id);
+        let paths: Vec<_> = namesakes.map(|item| record.dir.join(item.path.as_bytes())).collect();
+        if let Some(old) = paths.first().filter(|_| !paths.contains(path)) {
             return Err(Error::refused(
                 "uncommitted-changes",
                 format!("'{old}' has been renamed to '{path}': commit that first"),
@@ -179,6 +183,9 @@ pub(super) fn add_reversal(operation: &mut Operation, record: &Record, plan: &mu
     let latest = head.branch.zip(record.commit.filter(|&commit| Some(commit) == head.commit));
     if record.owes_commit || latest.is_some() {
         add_restaging(operation, &repo, record, |it| it.from.clone(), plan)?;
+    } else {
+        let staged = Record { moves: only_staged(&repo, record)?, ..record.clone() };
+        add_restaging(operation, &repo, &staged, |it| it.from.clone(), plan)?;
     }
     if let Some((branch, commit)) = latest {
         plan.reversible.push(Step::Ref {
@@ -193,4 +200,20 @@ pub(super) fn add_reversal(operation: &mut Operation, record: &Record, plan: &mu
             .warn(&format!("commit {} stays, and the old numbers are uncommitted changes", commit.short()), None);
     }
     Ok(())
+}
+
+/// The moves whose new number is in the index and not in `HEAD`, and that the next commit would so bring back.
+fn only_staged(repo: &Repo, record: &Record) -> Result<Vec<Move>> {
+    let (tree, index) = (repo.tree_of(repo.head()?.commit)?, Index::read(repo, &record.git_dir.join("index"))?);
+    let mut moves = Vec::new();
+    for one in &record.moves {
+        let is_in = |blob: Option<ObjectId>| {
+            Ok::<_, Error>(blob.map(|id| repo.blob(id)).transpose()?.is_some_and(|it| one.is_done_in(&it)))
+        };
+        let staged = index.position(one.path.as_bytes()).map(|at| index.entries()[at].object());
+        if is_in(staged)? && !is_in(repo.tree_entry(tree, &one.path)?.map(|entry| entry.1))? {
+            moves.push(one.clone());
+        }
+    }
+    Ok(moves)
 }

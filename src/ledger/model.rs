@@ -194,7 +194,20 @@ impl Ledger {
 
     fn problems_since<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = &'a Problem> {
         let known: HashSet<_> = before.problems.iter().map(Problem::identity).collect();
-        self.problems.iter().filter(move |problem| !known.contains(&problem.identity()))
+        self.problems.iter().filter(move |Problem { code, path, field, message, .. }| {
+            let path = self.moved_from(before, path).unwrap_or(path);
+            !known.contains(&(*code, path, *field, message.as_str()))
+        })
+    }
+
+    /// Where the item at `path` was in `before`, if it has only been moved.
+    fn moved_from<'a>(&self, before: &'a Self, path: &RelPath) -> Option<&'a RelPath> {
+        let bytes = &self.item_at(path).filter(|item| !item.bytes.is_empty() && before.item_at(path).is_none())?.bytes;
+        before.items.iter().find(|old| old.bytes == *bytes && self.item_at(&old.path).is_none()).map(|old| &old.path)
+    }
+
+    fn item_at(&self, path: &RelPath) -> Option<&Item> {
+        self.items.binary_search_by(|item| item.path.cmp(path)).ok().map(|at| &self.items[at])
     }
 
     /// Fails unless it has front matter, and duplicate numbers are all that is wrong.
@@ -225,7 +238,9 @@ fn numbered_name(path: &RelPath) -> Option<(String, String)> {
             && matches!(rest.as_bytes(), [b'-', b'0'..=b'1', b'0'..=b'9', b'-', b'0'..=b'3', b'0'..=b'9', ..]);
         let extensions = name.match_indices('.').map(|(at, _)| at).find(|&at| !name[at..].starts_with(". "));
         let stem = &name[..extensions.unwrap_or(name.len())];
-        (!digits.is_empty() && rest.starts_with(['-', '_', '.', ' ']) && !is_date)
+        // A directory such as `2024 Q1` only groups items.
+        let is_separated = rest.starts_with(['-', '_', '.']) || (rest.starts_with(' ') && part == *path);
+        (!digits.is_empty() && is_separated && !is_date)
             .then(|| (digits.to_owned(), part.parent().join(stem).to_string()))
     })
 }

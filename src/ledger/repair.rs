@@ -68,6 +68,15 @@ pub struct Renumbered {
     pub to: u64,
 }
 
+impl Move {
+    /// Whether `bytes` are its item, with the new number.
+    pub fn is_done_in(&self, bytes: &[u8]) -> bool {
+        item::Fields::parse(bytes)
+            .and_then(Result::ok)
+            .is_some_and(|it| it.id().as_ref() == Some(&self.item_id) && it.number() == Ok(Some(self.to)))
+    }
+}
+
 impl Record {
     pub fn path(store: &Store, id: &str) -> PathBuf {
         store.area(Area::Ledgers).join(id)
@@ -88,15 +97,9 @@ impl Record {
     }
 
     /// The bytes of the file of `one`, if that is still the item with its new number.
-    pub fn moved_file(&self, Move { item_id, path, to, .. }: &Move) -> Result<Option<Vec<u8>>> {
-        let is_same_item = |bytes: &Vec<u8>| {
-            item::Fields::parse(bytes)
-                .and_then(Result::ok)
-                .is_some_and(|it| it.id().as_ref() == Some(item_id) && it.number() == Ok(Some(*to)))
-        };
-        Ok(fs::read_no_follow(&self.root.join(path))?
-            .filter(|_| fs::is_reachable(&self.root, path))
-            .filter(is_same_item))
+    pub fn moved_file(&self, one: &Move) -> Result<Option<Vec<u8>>> {
+        Ok(fs::read_no_follow(&self.root.join(&one.path))?
+            .filter(|bytes| fs::is_reachable(&self.root, &one.path) && one.is_done_in(bytes)))
     }
 
     /// Whether it is what `request` asks for in the worktree of `git_dir`.
@@ -238,7 +241,9 @@ pub fn finish_commits(session: &Session) -> Result<Vec<Settled>> {
     {
         let owing = || Ok(Record::read_if_live(&area.join(name))?.filter(|it| it.owes_commit));
         let Some(record) = owing()? else { continue };
-        let actions = vec![format!("commit the repair {}", record.id)];
+        let is_void = commit::why_void(&record.open(&session.repo.location)?, &record)?.is_some();
+        let actions =
+            vec![format!("{} the repair {}", if is_void { "give up committing" } else { "commit" }, record.id)];
         settled.push(Settled {
             id: record.operation,
             request: record.request,

@@ -223,3 +223,13 @@ fn the_hook_lets_a_commit_through_that_mends_part_of_a_duplicate() {
     put_items(&repo, &[("e", 2)]);
     repo.shell("git add backlog; git commit -m more").exits(1).says("e.md");
 }
+
+#[test]
+fn undo_takes_out_of_the_index_a_repair_that_was_left_uncommitted() {
+    let repo = owing();
+
+    repo.sh("git switch -qc other; git wt recover; git wt undo");
+
+    assert_eq!(repo.git("status --porcelain"), "");
+    assert!(repo.gapless_events().contains(&"ledger-commit-dropped".to_owned()));
+}

@@ -69,3 +69,11 @@ fn a_title_may_follow_the_number_after_a_space() {
     assert_eq!(repo.wt("ledger next").ok().text(), "0043");
     repo.wt("ledger check").exits(exit::REFUSED).says("Other.md");
 }
+
+#[test]
+fn a_directory_named_after_a_quarter_is_no_item() {
+    let repo = ledger_of(&[]);
+    repo.sh("mkdir -p 'backlog/2024 Q1'; touch 'backlog/2024 Q1/0002-b.md'");
+
+    assert_eq!(repo.wt("ledger next").ok().text(), "0003");
+}

@@ -86,3 +86,14 @@ cases!(a_duplicate_that_no_repair_can_see_is_refused {
     a_copy("---\nid: m\nnumber: 1\n---\n");
     broken_front_matter("---\nid: new\nnumber: 1\ntitle: Fix: login\n---\n");
 });
+
+#[test]
+fn an_item_that_trunk_has_broken_can_be_moved() {
+    let repo = ledger_of(&[("m", 1)]);
+    put(&repo, "x.md", "---\nid: x\nnumber: TBD\n---\n");
+    commit_ledger(&repo);
+
+    repo.acquire("task").sh("git mv backlog/x.md backlog/done.md; git commit -qm Done");
+
+    repo.wt("land task").ok();
+}
