@@ -120,7 +120,7 @@ impl Update<'_> {
         let (Recorded { snapshot, index: old }, index_path) = (&self.recorded, staged.location.git_dir.join("index"));
         let is_trusted = |conversions: &Conversions| {
             conversions.digest == snapshot.rules
-                && held.leftover.checkout.as_ref().is_some_and(|it| it.boot == *Boot::current())
+                && held.leftover.checkout.as_ref().is_some_and(|it| it.boot == *Boot::current() && !it.is_unverified)
         };
         reset_permissions(root)?;
         if by_git.is_none() && self.stale.is_empty() && old.is_plain && old.is_exactly(tree) {

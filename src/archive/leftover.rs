@@ -45,6 +45,9 @@ pub struct Checkout {
     pub fate: Fate,
     /// Files that were not synced cannot be trusted after another boot.
     pub boot: Boot,
+    /// Whether they were already from an earlier boot when they were released, and no recovery had verified them.
+    #[serde(default)]
+    pub is_unverified: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! Durable writes, file identity, reflinks, signals and processes. All platform code is here.
+//! Durable writes, locks, file identity, reflinks, signals and processes. All platform code is here.
 
 pub mod child;
 pub mod copy;

@@ -1,4 +1,4 @@
-//! Our state in `<common dir>/git-wt/`: records, markers, the log, the file store and locks.
+//! Our state in `<common dir>/git-wt/`: records, markers, the log, the file store and the store's lock.
 //!
 //! Opening the store creates nothing. [`Store::create`] does, for the commands that write.
 

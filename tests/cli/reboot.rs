@@ -40,3 +40,18 @@ fn work_since_the_checkout_is_left_alone() {
 
     before.assert_same(&task.contents());
 }
+
+#[test]
+fn a_torn_file_that_looks_clean_does_not_pass_to_the_next_task() {
+    let repo = Sandbox::new();
+    // For a moment a filter hides the damage, so that the index takes the file's new stat data for its old content.
+    repo.acquire("task").sh("tr a-z A-Z <README.md >~/torn; cp README.md ~/whole; cp ~/torn README.md
+        touch -t 200101010000 README.md; echo 'README.md filter=hide' >~/attributes
+        git -c core.attributesFile=~/attributes -c filter.hide.clean='cat ~/whole' add README.md; sleep 0.05");
+    repo.sh(REBOOT);
+    repo.wt("release task").ok();
+
+    assert_eq!(repo.wt("acquire next").result()["from_spare"], true);
+
+    repo.assert_pristine(&repo.place_of("next"));
+}

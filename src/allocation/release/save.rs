@@ -222,9 +222,9 @@ impl Saving<'_, '_> {
             draft.cached = staying.iter().map(|(it, _)| it.to_string()).collect();
         }
 
-        // Files from before a reboot are no more to be trusted for having been released since.
-        let unverified = draft.entry.record.as_ref().and_then(|record| record.unsynced.as_ref());
-        let checkout = Checkout { fate, boot: unverified.map_or(Boot::current(), |it| &it.boot).clone() };
+        let unsynced = draft.entry.record.as_ref().and_then(|record| record.unsynced.as_ref());
+        let is_unverified = unsynced.is_some_and(|checked_out| checked_out.boot != *Boot::current());
+        let checkout = Checkout { fate, boot: Boot::current().clone(), is_unverified };
         let aside = leftover(entry.clone(), Some(checkout), std::mem::take(&mut draft.swept));
         draft.steps.push(Step::moving(root, &aside.directory)?);
         let (link, dead_end) = (fs::read(root.join(".git"))?, Links::released(&repo.location.common_dir));
