@@ -87,7 +87,7 @@ fn scene() -> (Sandbox, Vec<PathBuf>) {
         git wt land landed; git wt land --no-wait queued; git wt archive create archived
         cd ../repo.wt/live; echo planted-earlier | tee earlier earlier.log; git wt checkpoint --with earlier.log
         rm earlier earlier.log; git wt recover");
-    repo.shell("strace -o /dev/null -e inject=renameat2:signal=KILL:when=3 git-wt release --force killed")
+    repo.shell("strace -o /dev/null -e inject=renameat2:signal=KILL:when=5 git-wt release --force killed")
         .exits(exit::KILLED);
     assert!(repo.place_of("killed").has("notes") && !repo.place_of("killed").has("scratch"));
 
@@ -114,7 +114,7 @@ fn damaged_state_is_reported_by_name() {
     let (repo, mut documents) = scene();
     // Caches and drafts are made again, and nothing reads what an operation has staged or a released worktree's marker.
     documents.retain(|path| {
-        let is_unread = ["baseline", "/admin/git-wt-marker", ".leftover/", ".draft", ".old"]
+        let is_unread = ["baseline", "/admin/git-wt-marker", ".leftover/", ".draft"]
             .iter()
             .any(|it| path.to_str().unwrap().contains(it));
         !is_unread
