@@ -77,15 +77,17 @@ pub fn undo(session: &Session, wanted: Option<&str>, options: &revive::Options) 
 }
 
 fn named(session: &Session, wanted: &str) -> Result<Event> {
-    let is_meant = |id: &ShortId| id.is_meant_by(wanted);
-    for event in session.store.events()?.flatten() {
-        if event.request.undoes.as_ref().is_some_and(is_meant) && has_undone(&event) {
+    let unknown = || nothing(format!("there is no operation '{wanted}'"));
+    let events = || -> Result<_> { Ok(session.store.events()?.flatten()) };
+    let id = ShortId::complete(wanted, || Ok(events()?.map(|event| event.operation)))?.ok_or_else(unknown)?;
+    for event in events()? {
+        if event.request.undoes.as_ref() == Some(&id) && has_undone(&event) {
             return Err(nothing(format!("operation {wanted} was undone already, by operation {}", event.operation)));
-        } else if is_meant(&event.operation) {
+        } else if event.operation == id {
             return Ok(event);
         }
     }
-    Err(nothing(format!("there is no operation '{wanted}'")))
+    Err(unknown())
 }
 
 /// Inside a linked worktree, that worktree's latest. Elsewhere the caller's, and never another owner's.

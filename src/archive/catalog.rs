@@ -13,7 +13,7 @@ use crate::{
     git::{ObjectId, Repo},
     os::{Stat, copy, fs, usage::Usage},
     snapshot::{Bytes, Content, Saved, Snapshot},
-    store::{Area, Store},
+    store::{Area, Owner, Store},
     workdir::Found,
 };
 
@@ -29,6 +29,8 @@ pub enum Kind {
 pub struct Listed {
     pub id: ShortId,
     pub name: String,
+    /// Who released it. Null if that is not known.
+    pub owner: Option<Owner>,
     pub kind: Kind,
     #[schemars(with = "String")]
     pub created: Timestamp,
@@ -58,7 +60,7 @@ pub fn ids(store: &Store) -> Result<Vec<ShortId>> {
     fs::parsed_names(&store.area(Area::Archive))
 }
 
-/// The entry whose id starts with `selector`, or else the latest of the worktree of that name.
+/// The entry of that id, or the latest of the worktree of that name, or else the one whose id starts with `selector`.
 pub fn select(store: &Store, selector: &str) -> Result<ShortId> {
     if let Ok(id) = selector.parse()
         && fs::exists(Entry::directory(store, &id)?)?
@@ -74,21 +76,17 @@ pub fn select(store: &Store, selector: &str) -> Result<ShortId> {
             Err(damage) => unreadable.push((last_change(&Entry::directory(store, id)?)?, damage)),
         }
     }
-    let starting: Vec<&ShortId> = all.iter().filter(|id| id.is_meant_by(selector)).collect();
-    match (named.into_iter().max_by_key(|entry| entry.created), &starting[..]) {
-        (Some(entry), _) => match unreadable.iter().find(|(time, _)| *time >= entry.created) {
-            None => Ok(entry.id),
-            Some((_, damage)) => {
-                let message = format!("a later entry may be that of '{selector}', so give an id: {damage}");
-                Err(Error::refused("ambiguous-name", message).hint(Hint::wt(&["archive", "list"])))
-            }
-        },
-        (None, [only]) => Ok((*only).clone()),
-        (None, found) => {
-            let message =
-                format!("'{selector}' names {} archive entry", if found.is_empty() { "no" } else { "more than one" });
-            Err(Error::refused("no-such-entry", message).hint(Hint::wt(&["archive", "list"])))
-        }
+    let refusal = |code, message| Error::refused(code, message).hint(Hint::wt(&["archive", "list"]));
+    let Some(entry) = named.into_iter().max_by_key(|entry| entry.created) else {
+        let id = ShortId::complete(selector, || Ok(all.clone()))?.filter(|id| all.contains(id));
+        return id.ok_or_else(|| refusal("no-such-entry", format!("'{selector}' names no archive entry")));
+    };
+    match unreadable.iter().find(|(time, _)| *time >= entry.created) {
+        None => Ok(entry.id),
+        Some((_, damage)) => Err(refusal(
+            "ambiguous-name",
+            format!("a later entry may be that of '{selector}', so give an id: {damage}"),
+        )),
     }
 }
 
@@ -137,6 +135,7 @@ impl<'a> Catalog<'a> {
         let mut listed = Listed {
             id: id.clone(),
             name: String::new(),
+            owner: None,
             kind: Kind::Files,
             created: last_change(&directory)?,
             size: Usage::of(&directory).total(),
@@ -159,7 +158,7 @@ impl<'a> Catalog<'a> {
     }
 
     fn add_details(&self, entry: &Entry, listed: &mut Listed, deep: bool) -> Result<()> {
-        (listed.name, listed.created) = (entry.name.clone(), entry.created);
+        (listed.name, listed.owner, listed.created) = (entry.name.clone(), Some(entry.owner.clone()), entry.created);
         if entry.restored_by.is_some() {
             return Ok(());
         }

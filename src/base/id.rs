@@ -1,7 +1,9 @@
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use super::{Error, Result, text};
 
 /// Twelve random hex digits: the name of an operation or an archive entry, short enough to type.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -17,9 +19,24 @@ impl ShortId {
     }
 
     /// Whether `typed` is enough of its start, in either case.
-    pub fn is_meant_by(&self, typed: &str) -> bool {
+    fn starts_with(&self, typed: &str) -> bool {
         typed.len() >= Self::SHORTEST_PREFIX
             && self.0.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed))
+    }
+
+    /// The id that `typed` is, or the one of `known` that it is the start of. It refuses to choose between several.
+    pub fn complete<I: IntoIterator<Item = Self>>(
+        typed: &str,
+        known: impl FnOnce() -> Result<I>,
+    ) -> Result<Option<Self>> {
+        if let Ok(whole) = typed.parse() {
+            return Ok(Some(whole));
+        }
+        let mut meant: BTreeSet<Self> = known()?.into_iter().filter(|id| id.starts_with(typed)).collect();
+        if meant.len() > 1 {
+            return Err(Error::refused("ambiguous-id", format!("'{typed}' could be any of {}", text::some_of(meant))));
+        }
+        Ok(meant.pop_first())
     }
 
     pub fn as_str(&self) -> &str {

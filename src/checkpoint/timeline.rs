@@ -147,17 +147,10 @@ impl Timeline {
     }
 
     fn find<'a>(timelines: impl Iterator<Item = &'a Self>, prefix: &str) -> Result<Option<Checkpoint>> {
-        let mut matches = Vec::new();
-        for timeline in timelines {
-            let ids = prefix.parse().map_or_else(|_| timeline.ids(), |whole| Ok(vec![whole]))?;
-            for id in ids.iter().filter(|id| id.is_meant_by(prefix)) {
-                matches.extend(timeline.checkpoint(id)?);
-            }
-        }
-        if matches.len() > 1 {
-            return Err(Error::refused("ambiguous-checkpoint", format!("several checkpoints start with {prefix}")));
-        }
-        Ok(matches.pop())
+        let timelines: Vec<&Self> = timelines.collect();
+        let known = || Ok(timelines.iter().map(|it| it.ids()).collect::<Result<Vec<_>>>()?.concat());
+        let Some(id) = ShortId::complete(prefix, known)? else { return Ok(None) };
+        timelines.iter().find_map(|timeline| timeline.checkpoint(&id).transpose()).transpose()
     }
 
     /// Of any class.

@@ -195,16 +195,22 @@ impl Entry {
         Ok(all)
     }
 
-    /// The one whose id starts with `selector`, or else the latest with a task of that name.
+    /// The latest with a task of that name, or else the one whose id starts with `selector`.
     pub fn select(store: &Store, selector: &str) -> Result<Self> {
-        let is_meant = |it: &Self| it.id.is_meant_by(selector) || it.sources.iter().any(|it| it.name == selector);
+        let mut ids = Vec::new();
         for area in [Area::Queue, Area::Landed] {
-            if let Some(entry) = Self::all(store, area)?.into_iter().rfind(is_meant) {
-                return Ok(entry);
+            for entry in Self::all(store, area)?.into_iter().rev() {
+                if entry.names().any(|name| name == selector) {
+                    return Ok(entry);
+                }
+                ids.push(entry.id);
             }
         }
-        Err(Error::refused("no-such-entry", format!("'{selector}' has never been queued"))
-            .hint(Hint::wt(&["queue", "list", "--all"])))
+        let unknown = || {
+            Error::refused("no-such-entry", format!("'{selector}' has never been queued"))
+                .hint(Hint::wt(&["queue", "list", "--all"]))
+        };
+        Self::read(store, &ShortId::complete(selector, || Ok(ids))?.ok_or_else(unknown)?)?.ok_or_else(unknown)
     }
 
     pub fn claim(&self) -> Claim {

@@ -1,5 +1,7 @@
 //! `git wt undo`: which release it takes, and what it does when something is in the way.
 
+use sha2::{Digest, Sha256};
+
 use crate::support::{Dir, Fingerprint, Sandbox, exit};
 
 /// Acquires and releases a clean worktree, and returns the release's operation.
@@ -293,4 +295,21 @@ fn a_spare_does_not_make_what_was_brought_back_look_new() {
     repo.sh("git wt release task; git wt undo; git wt gc; git wt acquire next");
 
     assert_eq!(repo.wt("archive list").result()["entries"], serde_json::json!([]));
+}
+
+#[test]
+fn it_does_not_choose_between_operations_that_start_alike() {
+    let repo = Sandbox::new();
+    let (first, second) = (release_new(&repo, "first", "ann"), release_new(&repo, "second", "ann"));
+    let twin = format!("{}{}", &first[..4], &second[4..]);
+    let log = repo.read(".git/git-wt/log");
+    let (earlier, last) = log.rsplit_once('\n').unwrap();
+    let body = last.split_once(r#""body":"#).unwrap().1.strip_suffix('}').unwrap().replace(&second, &twin);
+    let forged = format!(r#"{{"format":1,"sha256":"{}","body":{body}}}"#, hex::encode(Sha256::digest(&body)));
+    std::fs::write(repo.join(".git/git-wt/log"), format!("{earlier}\n{forged}\n")).unwrap();
+
+    repo.wt("undo").arg(&first[..4]).by("ann").exits(exit::REFUSED).says(&first).says(&twin);
+
+    assert_eq!(repo.wt("undo").arg(first[..11].to_uppercase()).by("ann").result()["undone"], first);
+    assert!(!repo.place_of("second").exists());
 }

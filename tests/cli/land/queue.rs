@@ -64,6 +64,19 @@ fn a_dropped_entry_goes_back_to_its_owner() {
 }
 
 #[test]
+fn a_name_is_not_taken_for_the_start_of_another_tasks_entry() {
+    let repo = Sandbox::new();
+    enqueue(&repo, &["other"]);
+    let name = repo.wt("queue").result()["entries"][0]["entry"].as_str().unwrap()[..4].to_owned();
+    enqueue(&repo, &[&name]);
+    repo.wt("queue drop").arg(&name).ok();
+
+    repo.wt("queue drop").arg(&name).exits(exit::REFUSED).says("no longer waiting");
+
+    assert_eq!(waiting(&repo), json!(["other"]));
+}
+
+#[test]
 fn an_entry_that_is_dropped_during_its_check_is_not_published() {
     let (repo, task) = scene("plain");
     repo.configure("wt.check", "cd $SANDBOX/repo; git wt queue drop task");
