@@ -89,11 +89,13 @@ enum Action {
         paths: Vec<PathBuf>,
     },
     /// Destroy entries, with their checkpoints; it names the unique work that would go, and asks
+    ///
+    /// An entry belongs to whoever released or cleaned the worktree.
     Delete {
         /// Ids, or worktrees' names
         #[arg(value_name = "entry", required_unless_present = "older_than", conflicts_with = "older_than")]
         entries: Vec<String>,
-        /// Every entry that is older than this
+        /// Your entries that are older than this
         #[arg(long, value_name = "duration", value_parser = text::duration)]
         older_than: Option<Duration>,
         /// Do not ask
@@ -160,11 +162,7 @@ impl Run for Args {
             }
             Action::Delete { entries, older_than, yes, .. } => {
                 let mut ids = match *older_than {
-                    Some(age) => archiving::list(session)?
-                        .into_iter()
-                        .filter(|it| archiving::is_older(it.created, age))
-                        .map(|it| it.id)
-                        .collect(),
+                    Some(age) => archiving::older_than(session, age)?,
                     None => entries.iter().map(select).collect::<Result<Vec<_>>>()?,
                 };
                 ids.sort();

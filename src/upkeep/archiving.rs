@@ -94,6 +94,22 @@ pub fn list(session: &Session) -> Result<Vec<Listed>> {
     Ok(all)
 }
 
+/// The caller's entries that are older than `age`. Others' are left, and mentioned.
+pub fn older_than(session: &Session, age: Duration) -> Result<Vec<ShortId>> {
+    let (mut own, mut others) = (Vec::new(), 0);
+    for listed in list(session)?.into_iter().filter(|it| is_older(it.created, age)) {
+        match listed.owner {
+            Some(owner) if !session.may_act_for(&owner)? => others += 1,
+            _ => own.push(listed.id),
+        }
+    }
+    if others > 0 {
+        let message = format!("leaving {} of other owners", text::count(others, "archive entry"));
+        session.reporter.warn(&message, Some(session.again_with(&["--any-owner"])));
+    }
+    Ok(own)
+}
+
 pub fn is_older(time: Timestamp, age: Duration) -> bool {
     Timestamp::now().duration_since(time).try_into().is_ok_and(|since: Duration| since >= age)
 }
@@ -121,7 +137,15 @@ pub fn delete(session: &Session, ids: &[ShortId], consent: Consent) -> Result<Ou
             .filter(|_| !session.mode.dry_run)
             .try_for_each(|id| purge::settle(&session.repo, &session.store, id))?;
         let mut doomed = describe(session, ids, false)?;
-        doomed.retain(|listed| consent != Consent::Expiry || listed.unique.is_empty());
+        if consent == Consent::Expiry {
+            doomed.retain(|listed| listed.unique.is_empty());
+        } else {
+            for Listed { id, name, owner, .. } in &doomed {
+                owner
+                    .iter()
+                    .try_for_each(|it| session.require_owner(it, &format!("archive entry {id} of '{name}'")))?;
+            }
+        }
         let losses: Vec<String> = doomed
             .iter()
             .flat_map(|it| it.unique.iter().map(move |work| format!("{} of '{}' holds {work}", it.id, it.name)))

@@ -51,6 +51,22 @@ fn older_than_selects_by_age() {
     assert_eq!(repo.entries(), json!([]));
 }
 
+fn another_owners_entry_goes_only_with_any_owner(selector: &str, status: i32) {
+    let repo = Sandbox::new();
+    repo.shell("echo draft >$(git wt acquire task)/notes; git wt archive create task").by("ann").ok();
+
+    let output = repo.wt("archive delete --yes").words(selector).by("bob").exits(status);
+
+    assert_eq!(repo.entries()[0]["owner"], "ann");
+    repo.shell(&output.hint("--any-owner")).by("bob").ok();
+    assert_eq!(repo.entries(), json!([]));
+}
+
+cases!(another_owners_entry_goes_only_with_any_owner {
+    by_name("task", exit::REFUSED);
+    by_age("--older-than 0s", 0);
+});
+
 fn a_stored_file_stays_while_something_else_needs_it(keep: &str, bring_back: &str) {
     let repo = Sandbox::new();
     archived_task(&repo, "task");
