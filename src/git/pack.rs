@@ -15,6 +15,7 @@ use super::ObjectId;
 use crate::{
     base::{Context, Digest, Result, ShortId},
     os::{
+        Stat,
         durable::{self, Unsynced},
         fs,
     },
@@ -103,8 +104,8 @@ impl PackWriter {
     /// The objects are visible and durable once `unsynced` has been synced.
     pub fn finish(mut self, unsynced: &mut Unsynced) -> Result<()> {
         let Some(file) = self.file.take() else { return Ok(()) };
-        let (pack, index) = self.complete(file).cannot("write", &self.stem)?;
         fs::write(self.keep_marker(), "")?;
+        let (pack, index) = self.complete(file).cannot("write", &self.stem)?;
         for (file, extension) in [(pack, "pack"), (index, "idx")] {
             fs::set_permissions(file.path(), self.permissions)?;
             // A torn pack would break git.
@@ -153,6 +154,17 @@ impl PackWriter {
         std::fs::create_dir_all(fs::parent(&self.stem))?;
         NamedTempFile::with_prefix_in("tmp_pack_", &self.drafts)
     }
+}
+
+/// The markers in `directory` that [`PackWriter`]s have made. One that is newer than its pack's index is the user's.
+pub fn keep_markers(directory: &Path) -> Result<Vec<PathBuf>> {
+    let (names, mut markers) = (fs::parsed_names::<String>(directory)?, Vec::new());
+    for name in names.iter().filter(|name| name.starts_with(PREFIX) && name.ends_with(".keep")) {
+        let marker = directory.join(name);
+        let both = Stat::of(&marker)?.zip(Stat::of(marker.with_extension("idx"))?);
+        markers.extend(both.is_none_or(|(marker, index)| marker.modified <= index.modified).then_some(marker));
+    }
+    Ok(markers)
 }
 
 /// Appends `bytes` as a zlib stream of stored blocks. Setting up a compressor to do that takes longer than the copying.

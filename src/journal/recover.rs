@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     base::{Blocker, Error, Hint, Kind, Result, ShortId},
-    git::Repo,
+    git::{self, Repo},
     os::{child, fs, remove},
     store::{Store, log::Request},
 };
@@ -109,12 +109,26 @@ pub fn all(session: &Session, options: Options) -> Result<Vec<Settled>> {
             Err(error) => stuck.push(error),
         }
     }
+    if stuck.is_empty() && !session.mode.dry_run {
+        remove_stray_markers(session)?;
+    }
     if stuck.len() > 1 {
         let kind = if stuck.iter().any(|error| error.kind == Kind::Fatal) { Kind::Fatal } else { stuck[0].kind };
         let error = Error::new(kind, "unfinished", format!("{} operations could not be settled", stuck.len()));
         return Err(error.blockers(stuck.into_iter().map(Blocker::from).collect()));
     }
     stuck.pop().map_or(Ok(settled), Err)
+}
+
+/// A power cut can leave the marker that keeps a new pack from gc, and take the journal's line about it.
+fn remove_stray_markers(session: &Session) -> Result<()> {
+    // An operation names its marker before it makes it, so the markers are listed first.
+    let mut markers = git::keep_markers(&session.repo.location.packs())?;
+    for unsettled in Unsettled::all(&session.store)? {
+        let named = unsettled.history?.map(|history| history.scratch).unwrap_or_default();
+        markers.retain(|marker| named.iter().all(|path| path.file_name() != marker.file_name()));
+    }
+    markers.iter().try_for_each(fs::remove_file)
 }
 
 /// Finishes the caller's dead operations that are past their commit points, and so have one outcome.

@@ -188,3 +188,27 @@ fn a_damaged_draft_does_not_become_a_record() {
 
     trial.check(Side::After);
 }
+
+#[test]
+fn it_removes_a_pack_marker_that_no_journal_names_unless_the_user_made_it() {
+    let repo = Sandbox::new();
+    repo.acquire("task").sh("echo one >file; git wt checkpoint; echo two >file; git wt checkpoint");
+    let packs = repo.join(".git/objects/pack");
+    let mark = r#"set -- wt-*.idx; touch -r $1 ${1%idx}keep; touch -d '1 min' ${2%idx}keep; echo ${2%idx}keep"#;
+    let users = packs.sh(mark);
+
+    repo.settle();
+
+    assert_eq!(packs.sh("echo *.keep"), users);
+}
+
+#[test]
+fn it_leaves_the_pack_marker_of_an_operation_that_is_running() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.sh("echo one >file");
+
+    task.wt("checkpoint").once_planned("git wt recover; ls $SANDBOX/repo/.git/objects/pack >~/packs").ok();
+
+    assert!(repo.read("../home/packs").contains(".keep"));
+}
