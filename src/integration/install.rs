@@ -8,7 +8,10 @@ use super::{Change, File, Files};
 use crate::{
     base::{Blocker, Error, Result},
     journal::{Mode, Outcome, Preview},
-    os::{durable, fs},
+    os::{
+        durable::{self, Unsynced},
+        fs,
+    },
 };
 
 /// Every file of ours says this. Other tools also install a `git-wt`, and their files are left alone.
@@ -67,17 +70,19 @@ pub fn apply(wanted: &[(PathBuf, &str)], remove: bool, mode: &Mode) -> Result<Ou
     if let Some(preview) = Preview::check_for(mode, files.actions("write", "remove"), || Ok(String::new()))? {
         return Ok(Outcome::Planned(preview));
     }
+    // There is no repository to keep a journal in. Each file is whole, and repeating the command does the rest.
+    let mut unsynced = Unsynced::default();
     for (file, (path, content)) in files.files.iter().zip(wanted) {
+        let draft = path.with_added_extension("git-wt-new");
         match file.change {
-            // There is no repository to keep a journal in. Each file is whole, and repeating the command does the rest.
             Change::Written => {
-                fs::create_directories(fs::parent(path))?;
-                durable::replace(path, &path.with_added_extension("git-wt-new"), content.as_bytes())?;
-                fs::set_permissions(path, 0o644)?;
+                unsynced.create_directories(fs::parent(path))?;
+                durable::replace(path, &draft, content.as_bytes(), |draft| fs::set_permissions(draft, 0o644))?;
             }
-            Change::Removed => fs::remove_file(path)?,
-            Change::Unchanged => {}
+            Change::Removed => [&draft, path].into_iter().try_for_each(fs::remove_file)?,
+            Change::Unchanged => fs::remove_file(draft)?,
         }
+        unsynced.name(path);
     }
-    Ok(Outcome::Done(files))
+    unsynced.sync().map(|()| Outcome::Done(files))
 }

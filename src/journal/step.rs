@@ -217,8 +217,9 @@ impl Step {
                     store.share(&draft)?;
                     std::fs::rename(draft, path).cannot("write", path)?;
                 } else {
-                    durable::replace(path, &path.with_added_extension("git-wt-new"), bytes)?;
-                    store.share(path)?;
+                    durable::replace(path, &path.with_added_extension("git-wt-new"), bytes, |draft| {
+                        store.share(draft)
+                    })?;
                 }
             }
             Self::Ref { name, before: None, after: Some(commit) } => repo.create_ref(name, *commit, reason, scratch)?,

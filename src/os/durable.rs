@@ -52,15 +52,18 @@ pub fn sync_file_system(path: &Path) -> Result<()> {
     }
 }
 
-/// Replaces a file atomically and with its permissions, through the file `temporary`. The caller syncs the directory.
-pub fn replace(path: &Path, temporary: &Path, bytes: &[u8]) -> Result<()> {
+/// Replaces a file atomically and with its permissions, through the file `temporary`, which `adjust` may give others.
+/// The caller syncs the directory.
+pub fn replace(path: &Path, temporary: &Path, bytes: &[u8], adjust: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     fs::remove_file(temporary)?;
     let permissions = optional(path.metadata()).cannot("examine", path)?.map(|metadata| metadata.permissions());
-    let write = File::create_new(temporary).and_then(|mut file| {
-        permissions.into_iter().try_for_each(|it| file.set_permissions(it))?;
-        file.write_all(bytes).and_then(|()| file.sync_all())
-    });
-    write.and_then(|()| std::fs::rename(temporary, path)).cannot("write", path)
+    let mut file = File::create_new(temporary).cannot("write", path)?;
+    permissions.into_iter().try_for_each(|it| file.set_permissions(it)).cannot("write", path)?;
+    adjust(temporary)?;
+    file.write_all(bytes)
+        .and_then(|()| file.sync_all())
+        .and_then(|()| std::fs::rename(temporary, path))
+        .cannot("write", path)
 }
 
 /// Files and directories that have changed, to be synced together.

@@ -180,8 +180,7 @@ impl Store {
 
     /// Replaces a file atomically and durably. It is for those that no operation relies on: a step writes the others.
     fn replace(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        durable::replace(path, &path.with_extension("new"), bytes)?;
-        self.share(path)?;
+        durable::replace(path, &path.with_extension("new"), bytes, |draft| self.share(draft))?;
         durable::sync(fs::parent(path))
     }
 

@@ -4,13 +4,14 @@
 
 mod disk;
 mod points;
+mod setup;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::operations::*;
 use super::trial::{Side, Trial};
-use crate::support::{Output, eventually, exit, extent};
+use crate::support::{Dir, Output, Sandbox, eventually, exit, extent};
 use disk::Disk;
 use points::{Point, STRACE};
 
@@ -29,35 +30,35 @@ enum Fault {
 }
 
 /// Runs a script in which the child git that runs `command` is started by `wrapper`, as `"$@"`.
-fn with_child(trial: &Trial, command: &str, wrapper: &str) -> String {
+fn with_child(repo: &Dir, command: &str, wrapper: &str) -> String {
     let shim = format!(
         "#!/bin/sh\nPATH=${{PATH#*:}}; set -- git \"$@\"\ncase \"$*\" in 'git -c core.fsync='*' {command} '*) {wrapper};; *) exec \"$@\";; esac"
     );
-    trial.repo.shell(r#"mkdir ~/shim; echo "$0" >~/shim/git; chmod +x ~/shim/git"#).arg(shim).ok();
+    repo.shell(r#"mkdir ~/shim; echo "$0" >~/shim/git; chmod +x ~/shim/git"#).arg(shim).ok();
     "PATH=~/shim:$PATH".to_owned()
 }
 
 /// The script that runs `git wt <command>`, with `action` at the point. A child git that is killed takes us with it.
-fn striking(trial: &Trial, command: &str, point: &Point, action: &str, later: &str) -> String {
+fn striking(repo: &Dir, command: &str, point: &Point, action: &str, later: &str) -> String {
     let strace = format!("{STRACE} {}", point.injecting(action, later));
     match &point.git {
-        // Children are struck too, but for the failure that `Sweep::points` spares them.
+        // Children are struck too, but for the failure that `Fault::points` spares them.
         None if point.call == "unlink" && action != KILL => format!("{strace} -f -b execve git-wt {command}"),
         None => format!("{strace} -f git-wt {command}"),
         Some(git) => {
             let wrapper = format!("{strace} \"$@\"; status=$?; [ $status != 137 ] || kill -KILL $PPID; exit $status");
-            format!("{} git-wt {command}", with_child(trial, git, &wrapper))
+            format!("{} git-wt {command}", with_child(repo, git, &wrapper))
         }
     }
 }
 
 fn killed(trial: &Trial, command: &str, point: &Point) -> Output {
-    trial.repo.shell(&striking(trial, command, point, KILL, "")).run()
+    trial.repo.shell(&striking(&trial.repo, command, point, KILL, "")).run()
 }
 
 /// The last rename, new directory or journal record before the operation commits, or the first after.
 fn crash_just(side: Side, operation: &'static Operation) -> Option<Point> {
-    let mut points = points::of(&Trial::new(operation), operation.command);
+    let mut points = points::of(&Trial::new(operation).repo, operation.command);
     points.retain(|point| point.git.is_none());
     let is_milestone = |point: &Point| ["rename", "fdatasync", "mkdir"].iter().any(|call| point.call.starts_with(call));
     points.retain(is_milestone);
@@ -67,6 +68,72 @@ fn crash_just(side: Side, operation: &'static Operation) -> Option<Point> {
         trial.side() == Side::Before
     });
     points.get(if side == Side::After { first_after } else { first_after.checked_sub(1)? }).cloned()
+}
+
+impl Fault {
+    /// Where it can strike `git wt <command>`, which this runs.
+    fn points(self, repo: &Dir, command: &str) -> Vec<Point> {
+        let mut points = points::of(repo, command);
+        match self {
+            Self::PowerCut => {
+                points.retain(|point| point.call.contains("sync") || point.call.starts_with("rename"));
+                // It never comes, so the power goes just after success has been reported.
+                points.insert(0, Point { call: "reboot".to_owned(), nth: 1, git: None });
+            }
+            // That would stop the reading of files, and the loading of programs, too.
+            Self::BrokenFromThenOn => points.retain(|point| point.call != "openat"),
+            Self::Orphan => {
+                points.retain(|point| point.git.is_some());
+                points.sort_by_key(|point| point.git.clone());
+                points.dedup_by_key(|point| point.git.clone());
+            }
+            _ => {}
+        }
+        if matches!(self, Self::FullOnce | Self::BrokenFromThenOn) {
+            // git warns that it cannot remove its lock, and succeeds. Nothing shows us that the lock is not another's.
+            points.retain(|point| point.git.is_none() || point.call != "unlink");
+        }
+        points
+    }
+
+    /// Runs `git wt <command>` into it. After a power cut, the sandbox is there for as long as the disk is.
+    fn strike(self, repo: &Sandbox, command: &str, point: &Point) -> (Output, Option<Disk>) {
+        let disk = (self == Self::PowerCut).then(|| Disk::under(repo));
+        let script = |action, later| striking(repo, command, point, action, later);
+        let output = match (self, &disk) {
+            (_, Some(disk)) => {
+                // strace would otherwise wait for the purge.
+                disk.cut_power_after(repo, &script(KILL, "").replace(" -f git-wt", " -f -b execve git-wt"))
+            }
+            (Self::FullOnce, _) => repo.shell(&script("error=ENOSPC", "")).run(),
+            (Self::BrokenFromThenOn, _) => repo.shell(&script("error=EIO", "+")).run(),
+            (Self::Orphan, _) => orphan(repo, command, point.git.as_ref().unwrap()),
+            _ => repo.shell(&script(KILL, "")).run(),
+        };
+        eprintln!("{output}");
+        assert_ne!(output.status, exit::PANIC);
+        (output, disk)
+    }
+
+    /// Calls `strike`, which says whether the command reported success, for this run's share of the `points`.
+    fn sweep(self, command: &str, points: Vec<Point>, strike: impl Fn(&Point) -> bool) {
+        let (stride, mut seed) = (extent("TORTURE_STRIDE", 97), DefaultHasher::new());
+        (self, command).hash(&mut seed);
+        let (mut tried, mut stopped, mut failures) = (0, 0, Vec::new());
+        for point in points.into_iter().skip((seed.finish() % stride) as usize).step_by(stride as usize) {
+            eprintln!("{self:?} at {point:?}");
+            tried += 1;
+            match catch_unwind(AssertUnwindSafe(|| strike(&point))) {
+                Ok(succeeded) => stopped += usize::from(!succeeded),
+                Err(_) => failures.push(point),
+            }
+        }
+        // Past the harness's capture, for `cargo xtask torture` to add up.
+        let summary = format!("{tried} points, {stopped} stopped it: {self:?} in `{command}`\n");
+        std::io::Write::write_all(&mut std::io::stdout(), summary.as_bytes()).unwrap();
+        assert!(failures.is_empty(), "not recovered: {failures:?}");
+        assert!(stride > 1 || stopped > 0 || tried == 0, "no fault had any effect");
+    }
 }
 
 struct Sweep {
@@ -84,48 +151,10 @@ impl Sweep {
         (trial, crashed.map_or(command, |_| "recover"))
     }
 
-    fn points(&self) -> Vec<Point> {
-        let (trial, command) = self.begin();
-        let mut points = points::of(&trial, command);
-        match self.fault {
-            Fault::PowerCut => {
-                points.retain(|point| point.call.contains("sync") || point.call.starts_with("rename"));
-                // It never comes, so the power goes just after success has been reported.
-                points.insert(0, Point { call: "reboot".to_owned(), nth: 1, git: None });
-            }
-            // That would stop the reading of files, and the loading of programs, too.
-            Fault::BrokenFromThenOn => points.retain(|point| point.call != "openat"),
-            Fault::Orphan => {
-                points.retain(|point| point.git.is_some());
-                points.sort_by_key(|point| point.git.clone());
-                points.dedup_by_key(|point| point.git.clone());
-            }
-            _ => {}
-        }
-        if matches!(self.fault, Fault::FullOnce | Fault::BrokenFromThenOn) {
-            // git warns that it cannot remove its lock, and succeeds. Nothing shows us that the lock is not another's.
-            points.retain(|point| point.git.is_none() || point.call != "unlink");
-        }
-        points
-    }
-
     /// Says whether the command reported success.
     fn strike(&self, point: &Point) -> bool {
         let (trial, command) = self.begin();
-        let disk = (self.fault == Fault::PowerCut).then(|| Disk::under(&trial.repo));
-        let script = |action, later| striking(&trial, command, point, action, later);
-        let output = match (self.fault, &disk) {
-            (_, Some(disk)) => {
-                // strace would otherwise wait for the purge.
-                disk.cut_power_after(&trial.repo, &script(KILL, "").replace(" -f git-wt", " -f -b execve git-wt"))
-            }
-            (Fault::FullOnce, _) => trial.repo.shell(&script("error=ENOSPC", "")).run(),
-            (Fault::BrokenFromThenOn, _) => trial.repo.shell(&script("error=EIO", "+")).run(),
-            (Fault::Orphan, _) => orphan(&trial, command, point.git.as_ref().unwrap()),
-            _ => killed(&trial, command, point),
-        };
-        eprintln!("{output}");
-        assert_ne!(output.status, exit::PANIC);
+        let (output, _disk) = self.fault.strike(&trial.repo, command, point);
 
         trial.repo.settle();
         trial.complete();
@@ -137,41 +166,25 @@ impl Sweep {
     }
 }
 
-fn orphan(trial: &Trial, command: &str, git: &str) -> Output {
+fn orphan(repo: &Dir, command: &str, git: &str) -> Output {
     let wrapper = r#"cat >~/shim/input; sleep 0.1; kill -KILL $PPID; exec >/dev/null 2>&1
         until [ -e ~/shim/go ]; do sleep 0.02; done; "$@" <~/shim/input; touch ~/shim/done"#;
-    let output = trial.repo.shell(&format!("{} git-wt {command}", with_child(trial, git, wrapper))).run();
+    let output = repo.shell(&format!("{} git-wt {command}", with_child(repo, git, wrapper))).run();
     // Recovery leaves the operation alone, or waits for the child.
-    trial.repo.sh("git wt recover & sleep 0.3; touch ~/shim/go; wait $!");
+    repo.sh("git wt recover & sleep 0.3; touch ~/shim/go; wait $!");
     eventually("the child ends", || {
-        trial.repo.has("../home/shim/done") && !trial.repo.wt("recover -n").ok().stderr.ends_with(b"running\n")
+        repo.has("../home/shim/done") && !repo.wt("recover -n").ok().stderr.ends_with(b"running\n")
     });
     output
 }
 
 fn survives(fault: Fault, operation: &'static Operation) {
-    let stride = extent("TORTURE_STRIDE", 97);
     let crash = if let Fault::KillInRecovery(side) = fault { crash_just(side, operation) } else { None };
     assert!(crash.is_some() || !matches!(fault, Fault::KillInRecovery(_)), "no kill falls on that side");
     let sweep = Sweep { fault, operation, crash };
 
-    let mut seed = DefaultHasher::new();
-    (fault, operation.command).hash(&mut seed);
-    let points = sweep.points().into_iter().skip((seed.finish() % stride) as usize).step_by(stride as usize);
-    let (mut tried, mut stopped, mut failures) = (0, 0, Vec::new());
-    for point in points {
-        eprintln!("{fault:?} at {point:?}");
-        tried += 1;
-        match catch_unwind(AssertUnwindSafe(|| sweep.strike(&point))) {
-            Ok(succeeded) => stopped += usize::from(!succeeded),
-            Err(_) => failures.push(point),
-        }
-    }
-    // Past the harness's capture, for `cargo xtask torture` to add up.
-    let summary = format!("{tried} points, {stopped} stopped it: {fault:?} in `{}`\n", operation.command);
-    std::io::Write::write_all(&mut std::io::stdout(), summary.as_bytes()).unwrap();
-    assert!(failures.is_empty(), "not recovered: {failures:?}");
-    assert!(stride > 1 || stopped > 0 || tried == 0, "no fault had any effect");
+    let (trial, command) = sweep.begin();
+    fault.sweep(operation.command, fault.points(&trial.repo, command), |point| sweep.strike(point));
 }
 
 macro_rules! torture {
@@ -231,7 +244,6 @@ torture! {
     reserve: RESERVE,
     acquire_pull: ACQUIRE_PULL,
     run: RUN,
-
     drop_from_queue: DROP_FROM_QUEUE,
     undo_restore: UNDO_RESTORE,
     undo_clean: UNDO_CLEAN,

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::crash::trial::Trial;
+use crate::support::Dir;
 
 const CALLS: &str = "execve,openat,write,pwrite64,copy_file_range,ftruncate,fsync,fdatasync,syncfs,?rename,renameat,\
     renameat2,?mkdir,mkdirat,?unlink,unlinkat,?rmdir,?link,linkat,?symlink,symlinkat,?chmod,fchmod,fchmodat,utimensat";
@@ -28,10 +28,10 @@ impl Point {
 }
 
 /// Runs `git wt <command>`, and returns its points in the order in which they first come.
-pub fn of(trial: &Trial, command: &str) -> Vec<Point> {
-    trial.repo.sh(&format!("{STRACE} -f -s 80 -o ~/trace -e 'trace={CALLS}' git-wt {command}"));
+pub fn of(repo: &Dir, command: &str) -> Vec<Point> {
+    repo.sh(&format!("{STRACE} -f -s 80 -o ~/trace -e 'trace={CALLS}' git-wt {command}"));
     let (trace, mut counts, mut programs, mut points) =
-        (trial.repo.sh("cat ~/trace"), HashMap::new(), HashMap::new(), Vec::new());
+        (repo.sh("cat ~/trace"), HashMap::new(), HashMap::new(), Vec::new());
     for (thread, rest) in trace.lines().filter_map(|line| line.split_once(' ')) {
         let Some((call, arguments)) = rest.trim().split_once('(').filter(|(call, _)| !call.contains(' ')) else {
             continue;
