@@ -15,7 +15,7 @@ use crate::{
     os::{fs, mounts::Mounts},
     snapshot::Snapshot,
     store::log::Receipt,
-    workdir::{Found, checkout::Checkout},
+    workdir::Found,
 };
 
 /// Copies `paths` out of `entries`, into `directory` or else the worktree that each came from. With no paths it brings
@@ -102,12 +102,7 @@ impl Extraction {
             let is_pruned = !snapshot.head.commit.map_or(Ok(true), |commit| repo.is_commit(commit))?;
             let snapshot =
                 Snapshot { tree: if is_pruned { repo.empty_tree() } else { snapshot.tree }, ..snapshot.clone() };
-            let checkout = Checkout {
-                location: &repo.location,
-                root: &staging,
-                index_path: &operation.scratch()?.join("staging-index"),
-                reporter: *reporter,
-            };
+            let checkout = operation.staging_checkout(&repo.location, &staging)?;
             let is_wanted = |path: &[u8]| paths.iter().any(|wanted| wanted.contains(&RelPath::new(path)));
             snapshot.materialize(repo, store, &checkout, &mut snapshot.index(repo, None)?, is_wanted)?;
             snapshot.apply_permissions(&staging)?;

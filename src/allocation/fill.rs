@@ -63,11 +63,7 @@ pub fn fill(
     let mut index = Index::of_tree(staged, tree, None)?;
     let conversions = Conversions::load(staged, root, &index, [].iter())?;
     let all: Vec<usize> = (0..index.entries().len()).collect();
-    Checkout { location, root, index_path: &location.git_dir.join("index"), reporter: session.reporter }.write(
-        &mut index,
-        &all,
-        &conversions,
-    )?;
+    Checkout::new(location, root, session.reporter).write(&mut index, &all, &conversions)?;
     // A filter may have left files of its own.
     if !conversions.has_filters {
         Listings::of_fresh_checkout(root, &index).write(&location.git_dir)?;
@@ -144,13 +140,7 @@ impl Update<'_> {
             return checkout::with_git(&staged.location, commit).map(|()| conversions.digest);
         }
         let missing: Vec<usize> = (0..new.entries().len()).filter(|&at| !new.entries()[at].knows_stat()).collect();
-        let checkout = Checkout {
-            location: &staged.location,
-            root,
-            index_path: &index_path,
-            reporter: operation.session.reporter,
-        };
-        checkout.write(&mut new, &missing, &conversions)?;
+        Checkout::new(&staged.location, root, operation.session.reporter).write(&mut new, &missing, &conversions)?;
         Ok(conversions.digest)
     }
 

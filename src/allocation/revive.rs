@@ -207,15 +207,10 @@ impl Revival {
         let work_dir = operation.scratch_beside(&placement.path)?;
         fs::create_directories(&work_dir)?;
         let staged = admin::stage(repo, &archived, &scratch, &work_dir, &Head { branch: None, ..self.head })?.open()?;
-        let checkout = Checkout {
-            location: &staged.location,
-            root: &work_dir,
-            index_path: &scratch.join("index"),
-            reporter: *reporter,
-        };
+        let checkout = Checkout::new(&staged.location, &work_dir, *reporter);
         snapshot.materialize(&staged, store, &checkout, &mut snapshot.index(&staged, None)?, |_| true)?;
         // The entry does not use an index or its links, so they can be written before the plan is.
-        std::fs::rename(scratch.join("index"), archived.join("index")).map_err(|it| Error::damaged(&archived, it))?;
+        std::fs::rename(&checkout.index_path, archived.join("index")).map_err(|it| Error::damaged(&archived, it))?;
         // Whoever held these when the directory was archived could not take them back.
         journal::locks_in_admin(&archived)?.iter().try_for_each(|(lock, _)| fs::remove_file(lock))?;
         admin::ensure_head(repo, &archived, &self.head)?;

@@ -17,7 +17,7 @@ use crate::{
     journal::{Operation, Plan, Session, Step},
     os::{FileKind, Stat, copy, durable, fs, process::Boot},
     store::{CheckedOut, Record, log::Receipt},
-    workdir::{Conversions, checkout::Checkout},
+    workdir::Conversions,
 };
 
 /// Verifies every checkout that was made before the last boot and is not known to have been synced.
@@ -53,13 +53,7 @@ pub fn mend(operation: &mut Operation, worktree: &Worktree) -> Result<()> {
     let current = if is_index_torn { None } else { Some(Index::read(&repo, &index_path)?) };
     let suspects = suspects(&repo, root, &index, current.as_ref(), checked_out)?;
     let conversions = Conversions::load(&repo, &work_dir, &index, [].iter())?;
-    Checkout {
-        location: &repo.location,
-        root: &work_dir,
-        index_path: &operation.scratch()?.join("staging-index"),
-        reporter: session.reporter,
-    }
-    .write(&mut index, &suspects, &conversions)?;
+    operation.staging_checkout(&repo.location, &work_dir)?.write(&mut index, &suspects, &conversions)?;
     for path in suspects.iter().map(|&position| RelPath::new(index.path_at(position))) {
         let (good, actual) = (work_dir.join(&path), root.join(&path));
         if Stat::required(&good)?.kind == FileKind::Symlink || copy::digest(&actual).ok() != Some(copy::digest(&good)?)

@@ -13,9 +13,10 @@ use super::{
 };
 use crate::{
     base::{Error, Hint, Kind, Result, ShortId, text},
-    git::{self, ObjectWriter, Repo},
+    git::{self, Location, ObjectWriter, Repo},
     os::{Time, child, durable::Unsynced, fault, fs, interrupt, mounts::Mounts, process::Boot, threads},
     store::{Area, document},
+    workdir::checkout::Checkout,
 };
 
 /// How long another owner's operation is waited for. One's own is waited for until it ends.
@@ -199,6 +200,19 @@ impl<'a> Operation<'a> {
             writer.pack.draft_in(self.scratch()?);
         }
         self.journal()?.note(Line::Scratch(writer.pack.keep_marker().into())).map(|()| writer)
+    }
+
+    /// A checkout of files that steps will move out of `root`. The index that it writes goes with the operation.
+    pub fn staging_checkout<'c>(&self, location: &'c Location, root: &'c Path) -> Result<Checkout<'c>>
+    where
+        'a: 'c,
+    {
+        Ok(Checkout {
+            location,
+            root,
+            index_path: self.scratch()?.join("staging-index"),
+            reporter: self.session.reporter,
+        })
     }
 
     /// Writes a document in the scratch directory, for a step to move into place.

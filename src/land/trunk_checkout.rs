@@ -15,7 +15,7 @@ use crate::{
     },
     journal::{Operation, Plan, Session},
     os::{Identity, copy, dir::default_permissions, fs},
-    workdir::{Conversions, Depth, Difference, Scan, checkout::Checkout},
+    workdir::{Conversions, Depth, Difference, Scan},
 };
 
 pub struct TrunkCheckout {
@@ -165,13 +165,7 @@ impl TrunkCheckout {
         let positions: Vec<usize> =
             (0..written.entries().len()).filter(|&at| is_written(written.path_at(at))).collect();
         let conversions = Conversions::load(&self.repo, &staging.new, &written, [].iter())?;
-        let checkout = Checkout {
-            location,
-            root: &staging.new,
-            index_path: &operation.scratch()?.join("staging-index"),
-            reporter: operation.session.reporter,
-        };
-        checkout.write(&mut written, &positions, &conversions)?;
+        operation.staging_checkout(location, &staging.new)?.write(&mut written, &positions, &conversions)?;
         staging.add_steps(operation, &site, plan)?;
         // The files that go may be all that is durable of trunk's last commits.
         self.repo.note_recent_commits(scan.head.commit, None, &mut operation.unsynced)?;

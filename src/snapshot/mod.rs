@@ -87,19 +87,26 @@ impl Snapshot {
     /// Whether what is at `path` now is what `saved` holds, and the saved copy is still there.
     pub fn holds(&self, repo: &Repo, store: &Store, saved: &Saved, path: &Path, stat: &Stat) -> Result<bool> {
         let is_untouched = saved.is_untouched(stat, self.taken);
-        Ok(match (&saved.content, stat.kind) {
-            (Content::Directory { .. }, FileKind::Directory) => true,
-            (Content::Symlink { target }, FileKind::Symlink) => path.read_link().cannot("read", path)? == **target,
-            (Content::File { bytes, .. }, FileKind::File) => match *bytes {
-                Bytes::Blob(id) => {
-                    repo.blob_size(id).is_ok()
-                        && (is_untouched || ObjectId::of_file(repo.hash_kind(), path, stat)? == id)
-                }
-                Bytes::Stored(digest) => {
-                    fs::is_file(store.file_path(digest))? && (is_untouched || copy::digest(path)? == digest)
-                }
-                Bytes::CheckedOut => is_untouched,
-            },
+        let is_kept = match saved.content {
+            Content::File { bytes: Bytes::Blob(id), .. } => repo.blob_size(id).is_ok(),
+            Content::File { bytes: Bytes::Stored(digest), .. } => fs::is_file(store.file_path(digest))?,
+            _ => true,
+        };
+        let is_file = matches!((&saved.content, stat.kind), (Content::File { .. }, FileKind::File));
+        Ok(is_kept && (is_file && is_untouched || saved.content.is_at(path, stat, repo.hash_kind())?))
+    }
+}
+
+impl Content {
+    /// Whether `path` has it, whatever its permissions. What only a checkout would give is not known.
+    pub fn is_at(&self, path: &Path, stat: &Stat, hash: gix_hash::Kind) -> Result<bool> {
+        Ok(match (self, stat.kind) {
+            (Self::Directory { .. }, FileKind::Directory) => true,
+            (Self::Symlink { target }, FileKind::Symlink) => {
+                path.read_link().cannot("read", path)?.as_os_str() == target.as_os_str()
+            }
+            (&Self::File { bytes: Bytes::Blob(id), .. }, FileKind::File) => ObjectId::of_file(hash, path, stat)? == id,
+            (&Self::File { bytes: Bytes::Stored(digest), .. }, FileKind::File) => copy::digest(path)? == digest,
             _ => false,
         })
     }

@@ -3,7 +3,7 @@
 use std::{
     ffi::OsString,
     io::{ErrorKind, Write},
-    path::Path,
+    path::{Path, PathBuf},
     sync::{
         Mutex, PoisonError,
         atomic::{AtomicUsize, Ordering},
@@ -59,14 +59,19 @@ pub struct Checkout<'a> {
     pub location: &'a Location,
     /// Where the files go. It need not be the worktree of `location`.
     pub root: &'a Path,
-    pub index_path: &'a Path,
+    pub index_path: PathBuf,
     pub reporter: &'a dyn Reporter,
 }
 
-impl Checkout<'_> {
+impl<'a> Checkout<'a> {
+    /// Into `root`, with the index of `location`.
+    pub fn new(location: &'a Location, root: &'a Path, reporter: &'a dyn Reporter) -> Self {
+        Self { location, root, index_path: location.git_dir.join("index"), reporter }
+    }
+
     /// Writes the entries at `positions`, whose paths must be free, and then the index.
     pub fn write(&self, index: &mut Index, positions: &[usize], conversions: &Conversions) -> Result<()> {
-        let Self { location, root, index_path, reporter } = *self;
+        let Self { location, root, ref index_path, reporter } = *self;
         let packs = &Packs::new(location, index.hash_kind());
         super::space::check(location, packs, root, index, positions)?;
         let job = Job { packs, root, index, conversions, symlinks: location.config()?.flag("core.symlinks", true)? };

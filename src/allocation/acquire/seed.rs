@@ -54,8 +54,7 @@ impl Seed {
             // It fails unless the directory is empty now.
             let _ = std::fs::remove_dir(root.join(fs::name(directory)));
         }
-        let checkout =
-            Checkout { location: &staged.location, root, index_path: &index_path, reporter: session.reporter };
+        let checkout = Checkout::new(&staged.location, root, session.reporter);
         snapshot.materialize(staged, &session.store, &checkout, &mut index, |path| {
             paths.binary_search_by(|it| it.as_bytes().cmp(path)).is_ok()
         })?;

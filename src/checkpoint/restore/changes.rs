@@ -8,9 +8,9 @@ use std::{
 use crate::{
     base::{Error, RelPath, Result},
     checkpoint::External,
-    git::{ObjectId, Repo, index::EntryExt},
-    os::{FileKind, Identity, Stamp, Stat, copy, dir::default_permissions, durable::Unsynced, fs},
-    snapshot::{Bytes, Content},
+    git::{Repo, index::EntryExt},
+    os::{Identity, Stamp, Stat, dir::default_permissions, durable::Unsynced, fs},
+    snapshot::Content,
     workdir::{Found, Scan},
 };
 
@@ -136,7 +136,7 @@ impl Site {
         Ok(Self { root: root.to_owned(), changes: changes.into_values().collect() })
     }
 
-    pub fn external(external: &External) -> Result<Self> {
+    pub fn external(external: &External, hash: gix_hash::Kind) -> Result<Self> {
         let root = fs::parent(&external.path);
         if fs::real_path(root)? != root {
             return Err(Error::refused(
@@ -149,7 +149,7 @@ impl Site {
             Found::all_at(root, &top)?.into_iter().map(|found| (found.path, Wanted::Absent)).collect();
         for saved in &external.files {
             wanted.insert(saved.path.clone(), Wanted::of(&saved.content));
-            if has_content(root, &saved.path, &saved.content, None)? {
+            if has_content(root, &saved.path, &saved.content, hash)? {
                 wanted.remove(&saved.path);
             }
         }
@@ -179,20 +179,11 @@ impl Site {
     }
 }
 
-/// Whether the file or symlink at `path` is `content` already. Only a repository's `hash` can tell for a blob.
-pub fn has_content(root: &Path, path: &RelPath, content: &Content, hash: Option<gix_hash::Kind>) -> Result<bool> {
-    let (Some(stat), full) = (look(root, path)?, root.join(path)) else { return Ok(false) };
-    Ok(match (content, stat.kind) {
-        (Content::Symlink { target }, FileKind::Symlink) => {
-            full.read_link().is_ok_and(|now| now.as_os_str() == target.as_os_str())
-        }
-        (&Content::File { permissions, bytes }, FileKind::File) if permissions == stat.permissions => {
-            match (bytes, hash) {
-                (Bytes::Stored(digest), _) => copy::digest(&full)? == digest,
-                (Bytes::Blob(id), Some(hash)) => ObjectId::of_file(hash, &full, &stat)? == id,
-                _ => false,
-            }
-        }
-        _ => false,
-    })
+/// Whether the file or symlink at `path` is `content` already.
+pub fn has_content(root: &Path, path: &RelPath, content: &Content, hash: gix_hash::Kind) -> Result<bool> {
+    match (look(root, path)?.filter(|stat| !stat.is_directory()), content) {
+        (Some(stat), &Content::File { permissions, .. }) if permissions != stat.permissions => Ok(false),
+        (Some(stat), _) => content.is_at(&root.join(path), &stat, hash),
+        (None, _) => Ok(false),
+    }
 }

@@ -67,8 +67,8 @@ pub fn restore(
     let scan = Scan::take(repo, Depth::Exact)?;
     let target = Target::new(repo, &scan, checkpoint, request)?;
     let inside = target.changes()?;
-    let externals =
-        checkpoint.external.iter().filter(|_| request.external).map(Site::external).collect::<Result<Vec<_>>>()?;
+    let externals = checkpoint.external.iter().filter(|_| request.external);
+    let externals = externals.map(|it| Site::external(it, repo.hash_kind())).collect::<Result<Vec<_>>>()?;
     let sites = || [&inside].into_iter().chain(&externals);
 
     let mut restored = Restored::of(checkpoint, request, &scan, sites(), target.restaged.len());

@@ -19,7 +19,6 @@ use crate::{
     snapshot::{Bytes, Content, Saved},
     workdir::{
         Conversion, Conversions, Difference, Found, Scan,
-        checkout::Checkout,
         ignore::{Rules, read_file},
         nested,
     },
@@ -152,7 +151,7 @@ impl<'a> Target<'a> {
             return Ok(false);
         }
         let is_untouched = file.is_some_and(|stat| saved.is_untouched(&stat, self.checkpoint.snapshot.taken));
-        Ok(is_untouched || has_content(&self.scan.root, &saved.path, &saved.content, Some(self.repo.hash_kind()))?)
+        Ok(is_untouched || has_content(&self.scan.root, &saved.path, &saved.content, self.repo.hash_kind())?)
     }
 
     /// What is wanted where the checkpoint had what a checkout gives, unless that is there.
@@ -262,12 +261,7 @@ impl<'a> Target<'a> {
         let mut index = self.index().only(|path| {
             path.ends_with(b".gitattributes") || files.binary_search_by(|it| it.as_bytes().cmp(path)).is_ok()
         });
-        let checkout = Checkout {
-            location: &self.repo.location,
-            root: &staging.new,
-            index_path: &operation.scratch()?.join("staging-index"),
-            reporter: session.reporter,
-        };
+        let checkout = operation.staging_checkout(&self.repo.location, &staging.new)?;
         snapshot.materialize(self.repo, &session.store, &checkout, &mut index, |path| {
             files.binary_search_by(|it| it.as_bytes().cmp(path)).is_ok()
         })
