@@ -1,4 +1,4 @@
-//! Clean a huge ignored `node_modules`: the wait against a scan, and the purge against `rm -rf`.
+//! Clean a huge ignored `node_modules`: the wait against that for one package, and the purge against `rm -rf`.
 
 use std::path::Path;
 
@@ -17,8 +17,8 @@ pub fn run(Bench { repo, runs, .. }: &Bench) -> Result<Vec<Row>> {
     let worktree = &repo.acquire("task")?;
     repo.settle(worktree)?;
 
-    let removal = |remove: &dyn Fn(&Path) -> Result<(Sample, String)>| {
-        install(worktree, PACKAGES)?;
+    let removal = |packages, remove: &dyn Fn(&Path) -> Result<(Sample, String)>| {
+        install(worktree, packages)?;
         let (sample, _) = remove(worktree)?;
         ensure!(!worktree.join("node_modules").try_exists()?, "node_modules is still there");
         verify_purged(repo)?;
@@ -29,16 +29,19 @@ pub fn run(Bench { repo, runs, .. }: &Bench) -> Result<Vec<Row>> {
         time_and_await(&mut repo.tools.git(dir, &["wt", "clean"]), Some(&mut repo.git(&["wt", "recover"])))
     };
     let rm = |dir: &Path| time(&mut repo.tools.command("rm", dir, &["-rf", "node_modules"]));
-    let [ours, rm, status] = interleave(
+    let [ours, little, nothing, rm] = interleave(
         *runs,
         [
-            ("git wt clean", &|_| removal(&clean)),
-            ("rm -rf", &|_| removal(&rm)),
-            ("git status", &|_| Ok(time(&mut repo.tools.git(worktree, &["status", "--porcelain"]))?.0)),
+            ("git wt clean", &|_| removal(PACKAGES, &clean)),
+            ("git wt clean, of one package", &|_| removal(1, &clean)),
+            ("git wt clean, of nothing", &|_| removal(0, &clean)),
+            ("rm -rf", &|_| removal(PACKAGES, &rm)),
         ],
     )?;
     Ok(vec![
-        Row::time("Clean 200,000 files in `node_modules`", &ours, &status, Some(TARGET)),
+        Row::time("Clean 200,000 files in `node_modules`", &ours, &little, Some(TARGET)),
+        // With nothing to remove there is no plan to journal, and nothing to sync.
+        Row::time("The same", &ours, &nothing, None),
         Row::time("The same, until they are purged", &to_the_end(&ours), &rm, Some(TARGET)),
     ])
 }
