@@ -13,7 +13,6 @@ use crate::{
     },
     git::Repo,
     journal::{Claims, Operation, Outcome, Session, recover},
-    workdir::Scan,
 };
 
 /// How often to start again when a file changes at just the wrong moment.
@@ -43,11 +42,6 @@ fn operate<T>(
     let is_final =
         |result: &Result<T>| !result.as_ref().is_err_and(|error| error.code == "changed") || session.has_committed();
     (1..ATTEMPTS).map(|_| attempt()).find(is_final).unwrap_or_else(attempt)
-}
-
-/// Readies a checkpoint or a restore of the current worktree, without waiting for the settings.
-pub fn read_ahead(session: &Session) -> Result<()> {
-    session.open_common_while(|| Scan::read_ahead(&session.repo))
 }
 
 pub fn take(session: &Session, selector: Option<&str>, request: &take::Request) -> Result<Outcome<Taken>> {

@@ -11,7 +11,7 @@ use crate::{
     base::{Error, RelPath, Result, ShortId, text},
     git::{Repo, crowded_packs, index::EntryExt},
     journal::{Operation, Outcome, Plan, Step},
-    os::fs,
+    os::{fs, threads},
     snapshot::{Capture, Saved, Snapshot},
     store::log::Receipt,
     workdir::{Depth, Found, Scan},
@@ -59,11 +59,13 @@ pub fn take(operation: &mut Operation, repo: &Repo, name: &str, request: &Reques
     {
         return Ok(Outcome::Planned(preview));
     }
-    let (checkpoint, created) = record(operation, repo, name, &scan, request, extras)?;
+    let Prepared { checkpoint, is_new, plan } =
+        operation.session.open_common_while(|| prepare(operation, repo, name, &scan, request, extras))?;
+    let git_dir = &repo.location.git_dir;
     // The next scan can start from what this one has proven. These are caches, so they may fail.
-    let _ = scan.leave_caches(&repo.location.git_dir, checkpoint.snapshot.differing_paths());
-
-    Ok(Outcome::Done(Taken { id: checkpoint.id, created }))
+    let leave_caches = || scan.leave_caches(git_dir, checkpoint.snapshot.differing_paths());
+    threads::beside(leave_caches, || plan.map_or(Ok(()), |plan| operation.apply(plan))).1?;
+    Ok(Outcome::Done(Taken { id: checkpoint.id, created: is_new }))
 }
 
 impl Extras {
@@ -100,15 +102,24 @@ impl Extras {
     }
 }
 
-/// Adds the state that `scan` found to the timeline. Says whether that took a new checkpoint.
-pub(super) fn record(
+/// A checkpoint whose content is saved, and that is not in its timeline yet.
+pub(super) struct Prepared {
+    pub checkpoint: Checkpoint,
+    /// False if nothing had changed, and it is the previous one.
+    is_new: bool,
+    /// What adds it, or its new mark. `None` if the timeline has it all already.
+    pub plan: Option<Plan>,
+}
+
+/// Saves the state that `scan` found.
+pub(super) fn prepare(
     operation: &mut Operation,
     repo: &Repo,
     name: &str,
     scan: &Scan,
     request: &Request,
     extras: Extras,
-) -> Result<(Checkpoint, bool)> {
+) -> Result<Prepared> {
     let (store, git_dir) = (&operation.session.store, &repo.location.git_dir);
     let (timeline, link) = match Timeline::of(store, git_dir)? {
         Some(timeline) => (timeline, None),
@@ -141,7 +152,7 @@ pub(super) fn record(
     let is_reusable =
         |it: &&Checkpoint| request.class != Class::Safety && it.class != Class::Safety && it.with == extras.with;
     if let Some(previous) = previous.as_ref().filter(is_reusable).filter(|it| it.is_same_as(&snapshot, &external)) {
-        return annotate(operation, &timeline, head, name, previous, request).map(|checkpoint| (checkpoint, false));
+        return annotate(&timeline, head, name, previous, request);
     }
 
     head.last_seq += 1;
@@ -192,9 +203,8 @@ pub(super) fn record(
         Step::moving(&staged, &timeline.path_of(&id))?,
     ]);
     thinned.iter().try_for_each(|id| add_removal(&mut plan, &timeline, id, &scratch))?;
-    operation.apply(plan)?;
     operation.needs_purge |= crowded_packs::exist(&repo.location).unwrap_or(false);
-    Ok((checkpoint, true))
+    Ok(Prepared { checkpoint, is_new: true, plan: Some(plan) })
 }
 
 fn capture_external(capture: &mut Capture, path: &Path, previous: Option<&Checkpoint>) -> Result<External> {
@@ -215,13 +225,12 @@ fn omitted(scan: &Scan, Extras { with, touched, .. }: &Extras) -> Vec<RelPath> {
 
 /// Gives an unchanged state's checkpoint the new mark, and keeps it for good if that is what was asked for.
 fn annotate(
-    operation: &mut Operation,
     timeline: &Timeline,
     mut head: Head,
     name: &str,
     previous: &Checkpoint,
     request: &Request,
-) -> Result<Checkpoint> {
+) -> Result<Prepared> {
     let mut checkpoint = previous.clone();
     if request.mark != Mark::default() && !checkpoint.marks.contains(&request.mark) {
         checkpoint.marks.push(request.mark.clone());
@@ -230,17 +239,14 @@ fn annotate(
         checkpoint.class = Class::Manual;
         head.automatic.retain(|id| *id != checkpoint.id);
     }
-    if (checkpoint.class, checkpoint.marks.len()) != (previous.class, previous.marks.len()) {
-        let mut plan = Plan::new(Receipt::new(
-            "checkpointed",
-            format!("marked checkpoint {} of '{name}'", checkpoint.id),
-            [name.to_owned()],
-        ));
-        plan.reversible.push(Step::document(&timeline.path_of(&checkpoint.id), Some(&checkpoint))?);
-        plan.finishing.push(Step::document(&timeline.head_path(), Some(&head))?);
-        operation.apply(plan)?;
+    if (checkpoint.class, checkpoint.marks.len()) == (previous.class, previous.marks.len()) {
+        return Ok(Prepared { checkpoint, is_new: false, plan: None });
     }
-    Ok(checkpoint)
+    let summary = format!("marked checkpoint {} of '{name}'", checkpoint.id);
+    let mut plan = Plan::new(Receipt::new("checkpointed", summary, [name.to_owned()]));
+    plan.reversible.push(Step::document(&timeline.path_of(&checkpoint.id), Some(&checkpoint))?);
+    plan.finishing.push(Step::document(&timeline.head_path(), Some(&head))?);
+    Ok(Prepared { checkpoint, is_new: false, plan: Some(plan) })
 }
 
 impl Checkpoint {

@@ -20,6 +20,7 @@ use crate::{
     },
     git::Repo,
     journal::{Mode, Outcome, Session},
+    workdir::Scan,
 };
 
 const EXAMPLES: &str = "Examples:
@@ -145,7 +146,7 @@ impl Run for Args {
     }
 
     fn read_ahead(&self, session: &Session) -> Result<()> {
-        if self.action.is_none() && self.place.worktree.is_none() { checkpoints::read_ahead(session) } else { Ok(()) }
+        if self.action.is_none() && self.place.worktree.is_none() { Scan::read_ahead(&session.repo) } else { Ok(()) }
     }
 
     fn run(&self, session: &Session, console: &Console) -> Result<Outcome<Answer>> {

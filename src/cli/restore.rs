@@ -15,6 +15,7 @@ use crate::{
         restore::{Request, Restored},
     },
     journal::{Mode, Outcome, Session},
+    workdir::Scan,
 };
 
 const EXAMPLES: &str = "Examples:
@@ -82,7 +83,7 @@ impl Run for Args {
     }
 
     fn read_ahead(&self, session: &Session) -> Result<()> {
-        if self.place.worktree.is_none() { checkpoints::read_ahead(session) } else { Ok(()) }
+        if self.place.worktree.is_none() { Scan::read_ahead(&session.repo) } else { Ok(()) }
     }
 
     fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Restored>> {

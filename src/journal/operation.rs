@@ -115,7 +115,7 @@ impl<'a> Operation<'a> {
                     let journal =
                         Journal::create(store, lock, id, Begin { request, claims: claims.wanted, boot, after_seq })?;
                     operation.unsynced.name(&journal.directory);
-                    operation.unsynced.name(&journal.directory.join(FILE_NAME));
+                    operation.unsynced.file(&journal.directory.join(FILE_NAME));
                     operation.journal = Some(journal);
                 }
                 return Ok((operation, decision));

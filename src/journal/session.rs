@@ -100,7 +100,7 @@ impl<'a> Session<'a> {
     /// Has the pool get [`Self::common`] ready.
     pub fn open_common_while<R>(&self, meanwhile: impl FnOnce() -> R) -> R {
         let location = &self.repo.location;
-        if location.git_dir == location.common_dir {
+        if location.git_dir == location.common_dir || self.common.get().is_some() {
             return meanwhile();
         }
         let (common, result) = threads::beside(|| location.common().open().inspect(|it| drop(it.head())), meanwhile);

@@ -1,8 +1,11 @@
 //! The pool of threads, and work that is usually too little for it.
 
-use std::sync::LazyLock;
+use std::sync::{
+    OnceLock,
+    atomic::{AtomicUsize, Ordering},
+};
 
-use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
+use rayon::{ThreadPoolBuilder, prelude::*};
 
 use crate::base::{Error, Result};
 
@@ -23,17 +26,24 @@ pub fn start() {
 }
 
 /// For work that mostly waits for the disk, which serves many at once in little more time than one.
+///
+/// Where the pool is small, more threads help. They end with the job, since each that is left delays our exit.
 pub fn wait_for_each<T: Sync>(items: &[T], act: impl Fn(&T) -> Result<()> + Sync) -> Result<()> {
-    const FEWEST: usize = 10;
-    const THREADS: usize = 6;
-    static WAITERS: LazyLock<Option<ThreadPool>> =
-        LazyLock::new(|| ThreadPoolBuilder::new().num_threads(THREADS).build().ok());
-    let act_on_all = || items.par_iter().with_max_len(1).try_for_each(&act);
-    let is_worth_more = items.len() >= FEWEST && (2..THREADS).contains(&rayon::current_num_threads());
-    match is_worth_more.then(|| WAITERS.as_ref()).flatten() {
-        Some(pool) => pool.install(act_on_all),
-        None => act_on_all(),
-    }
+    const ITEMS_PER_THREAD: usize = 3;
+    const MOST_THREADS: usize = 5;
+    let (next, failure) = (AtomicUsize::new(0), OnceLock::new());
+    let work = || {
+        let mut untaken = std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed)));
+        let _ = untaken.try_for_each(&act).map_err(|error| failure.set(error));
+    };
+    let pool = rayon::current_num_threads();
+    let wanted = if pool == 1 { 1 } else { (items.len() / ITEMS_PER_THREAD).min(MOST_THREADS) };
+    std::thread::scope(|scope| {
+        // Whatever a thread that cannot be started would have done, the others do.
+        (pool..wanted).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
+        (0..pool.min(items.len())).into_par_iter().for_each(|_| work());
+    });
+    failure.into_inner().map_or(Ok(()), Err)
 }
 
 /// Runs `other` on the pool and `own` here. Unlike `rayon::join`, `own` may use what cannot leave this thread.

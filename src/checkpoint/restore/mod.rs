@@ -115,14 +115,11 @@ pub fn restore(
         steps::replace_index(operation, &index, &index_path, index_identity, &mut plan)?;
     }
     let mark = Mark { message: Some(format!("before restoring {}", checkpoint.id)), ..Mark::default() };
-    let (safety, _) = take::record(
-        operation,
-        repo,
-        name,
-        &scan,
-        &take::Request { class: Class::Safety, mark, with: Vec::new() },
-        extras,
-    )?;
+    let request_for_safety = take::Request { class: Class::Safety, mark, with: Vec::new() };
+    let take::Prepared { checkpoint: safety, plan: addition, .. } = operation
+        .session
+        .open_common_while(|| take::prepare(operation, repo, name, &scan, &request_for_safety, extras))?;
+    addition.map_or(Ok(()), |addition| operation.apply(addition))?;
 
     plan.receipt.reversal = Some(Reversal::Checkpoint { timeline: safety.timeline.clone(), safety: safety.id.clone() })
         .filter(|_| !request.only_touched);
