@@ -22,12 +22,16 @@ use crate::{
 };
 
 pub(super) const PREFIX: &str = "wt-";
+/// Under git's own names for unfinished files, `git gc --prune=now` would delete these.
+const PACK_DRAFT: &str = "pack-draft";
+const INDEX_DRAFT: &str = "idx-draft";
+/// Keeps gc away from the finished pack.
+const KEEP: &str = "keep";
 
 pub struct PackWriter {
     /// The path of the pack, without an extension.
     stem: PathBuf,
-    /// The directory that holds it until it is finished.
-    drafts: PathBuf,
+
     hash: gix_hash::Kind,
     permissions: u32,
     file: Option<BufWriter<NamedTempFile>>,
@@ -41,24 +45,12 @@ impl PackWriter {
         // git's gc only ever deletes a pack whose name ends in as many digits as an id has.
         let digits = Digest::of(ShortId::random().as_str()).to_string();
         let stem = directory.join(format!("{PREFIX}{}", &digits[..hash.len_in_hex()]));
-        Self {
-            stem,
-            drafts: directory.to_owned(),
-            hash,
-            permissions,
-            file: None,
-            length: header::SIZE as u64,
-            objects: BTreeMap::new(),
-        }
+        Self { stem, hash, permissions, file: None, length: header::SIZE as u64, objects: BTreeMap::new() }
     }
 
-    pub fn draft_in(&mut self, directory: &Path) {
-        self.drafts = directory.to_owned();
-    }
-
-    /// Keeps gc away from the pack until a ref holds its objects. The caller then removes it.
-    pub fn keep_marker(&self) -> PathBuf {
-        self.stem.with_extension("keep")
+    /// The files that it may make beside the pack, for the caller to remove once a ref holds the objects.
+    pub fn temporary_files(&self) -> [PathBuf; 3] {
+        [PACK_DRAFT, INDEX_DRAFT, KEEP].map(|extension| self.stem.with_extension(extension))
     }
 
     pub fn add(&mut self, kind: Header, bytes: &[u8]) -> Result<ObjectId> {
@@ -90,7 +82,7 @@ impl PackWriter {
         let mut file = match self.file.take() {
             Some(file) => file,
             None => {
-                let mut file = BufWriter::with_capacity(1 << 15, self.temporary()?);
+                let mut file = BufWriter::with_capacity(1 << 15, self.draft(PACK_DRAFT)?);
                 file.write_all(&[0; header::SIZE]).map(|()| file)?
             }
         };
@@ -104,7 +96,7 @@ impl PackWriter {
     /// The objects are visible and durable once `unsynced` has been synced.
     pub fn finish(mut self, unsynced: &mut Unsynced) -> Result<()> {
         let Some(file) = self.file.take() else { return Ok(()) };
-        fs::write(self.keep_marker(), "")?;
+        fs::write(self.stem.with_extension(KEEP), "")?;
         let (pack, index) = self.complete(file).cannot("write", &self.stem)?;
         for (file, extension) in [(pack, "pack"), (index, "idx")] {
             fs::set_permissions(file.path(), self.permissions)?;
@@ -139,7 +131,7 @@ impl PackWriter {
         bytes.extend(far.iter().flat_map(|offset| offset.to_be_bytes()));
         bytes.extend(checksum.as_slice());
         bytes.extend(self.checksum(&mut &bytes[..])?.as_slice());
-        let mut index = self.temporary()?;
+        let mut index = self.draft(INDEX_DRAFT)?;
         index.write_all(&bytes).map(|()| (pack, index))
     }
 
@@ -149,22 +141,24 @@ impl PackWriter {
         sink.hash.try_finalize().map_err(|error| io::Error::other(error.to_string()))
     }
 
-    /// git removes files with this prefix once they are stale.
-    fn temporary(&self) -> io::Result<NamedTempFile> {
-        std::fs::create_dir_all(fs::parent(&self.stem))?;
-        NamedTempFile::with_prefix_in("tmp_pack_", &self.drafts)
+    fn draft(&self, extension: &str) -> io::Result<NamedTempFile> {
+        let (directory, path) = (fs::parent(&self.stem), self.stem.with_extension(extension));
+        std::fs::create_dir_all(directory)?;
+        tempfile::Builder::new().prefix(path.file_name().unwrap_or_default()).rand_bytes(0).tempfile_in(directory)
     }
 }
 
-/// The markers in `directory` that [`PackWriter`]s have made. One that is newer than its pack's index is the user's.
-pub fn keep_markers(directory: &Path) -> Result<Vec<PathBuf>> {
-    let (names, mut markers) = (fs::parsed_names::<String>(directory)?, Vec::new());
-    for name in names.iter().filter(|name| name.starts_with(PREFIX) && name.ends_with(".keep")) {
-        let marker = directory.join(name);
-        let both = Stat::of(&marker)?.zip(Stat::of(marker.with_extension("idx"))?);
-        markers.extend(both.is_none_or(|(marker, index)| marker.modified <= index.modified).then_some(marker));
+/// The temporary files of all [`PackWriter`]s in `directory`. A marker that is newer than its pack's index is the user's.
+pub fn temporary_pack_files(directory: &Path) -> Result<Vec<PathBuf>> {
+    let (names, mut files) = (fs::parsed_names::<String>(directory)?, Vec::new());
+    let is_temporary = |name: &&String| {
+        name.starts_with(PREFIX) && [PACK_DRAFT, INDEX_DRAFT, KEEP].iter().any(|extension| name.ends_with(extension))
+    };
+    for path in names.iter().filter(is_temporary).map(|name| directory.join(name)) {
+        let both = Stat::of(&path)?.zip(Stat::of(path.with_extension("idx"))?);
+        files.extend(both.is_none_or(|(file, index)| file.modified <= index.modified).then_some(path));
     }
-    Ok(markers)
+    Ok(files)
 }
 
 /// Appends `bytes` as a zlib stream of stored blocks. Setting up a compressor to do that takes longer than the copying.

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     base::{Error, Hint, Kind, Result, ShortId, text},
     git::{self, Location, ObjectWriter, Repo},
-    os::{Time, child, durable::Unsynced, fault, fs, interrupt, mounts::Mounts, process::Boot, threads},
+    os::{Time, child, durable::Unsynced, fault, fs, interrupt, process::Boot, threads},
     store::{Area, document},
     workdir::checkout::Checkout,
 };
@@ -193,13 +193,9 @@ impl<'a> Operation<'a> {
 
     /// A writer of new objects, which gc leaves alone until this operation has ended.
     pub fn objects<'r>(&self, repo: &'r Repo) -> Result<ObjectWriter<'r>> {
-        let objects = repo.location.common_dir.join("objects");
-        let mut writer = ObjectWriter::new(repo, &objects)?;
-        // Among the packs, `git gc --prune=now` would delete one that is not finished.
-        if Mounts::ours()?.can_rename(self.scratch()?, &fs::real_path(&objects)?)? {
-            writer.pack.draft_in(self.scratch()?);
-        }
-        self.journal()?.note(Line::Scratch(writer.pack.keep_marker().into())).map(|()| writer)
+        let (writer, journal) = (ObjectWriter::new(repo, &repo.location.common_dir.join("objects"))?, self.journal()?);
+        writer.pack.temporary_files().into_iter().try_for_each(|path| journal.note(Line::Scratch(path.into())))?;
+        Ok(writer)
     }
 
     /// A checkout of files that steps will move out of `root`. The index that it writes goes with the operation.
@@ -237,6 +233,7 @@ impl<'a> Operation<'a> {
         interrupt::check()?;
         let (repo, scratch) = (self.session.common()?, self.scratch()?.to_owned());
         plan.steps().try_for_each(|step| step.prepare(repo, &self.session.store, &scratch, &mut self.unsynced))?;
+        fault::at("prepared");
         self.unsynced.sync()?;
         let journal = self.journal()?;
         journal.record(Line::Plan(plan.clone().into()))?;

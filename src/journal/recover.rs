@@ -110,7 +110,7 @@ pub fn all(session: &Session, options: Options) -> Result<Vec<Settled>> {
         }
     }
     if stuck.is_empty() && !session.mode.dry_run {
-        remove_stray_markers(session)?;
+        remove_stray_pack_files(session)?;
     }
     if stuck.len() > 1 {
         let kind = if stuck.iter().any(|error| error.kind == Kind::Fatal) { Kind::Fatal } else { stuck[0].kind };
@@ -120,15 +120,15 @@ pub fn all(session: &Session, options: Options) -> Result<Vec<Settled>> {
     stuck.pop().map_or(Ok(settled), Err)
 }
 
-/// A power cut can leave the marker that keeps a new pack from gc, and take the journal's line about it.
-fn remove_stray_markers(session: &Session) -> Result<()> {
-    // An operation names its marker before it makes it, so the markers are listed first.
-    let mut markers = git::keep_markers(&session.repo.location.packs())?;
+/// A power cut can leave the drafts of a pack, or the marker that keeps it from gc, and take the lines that name them.
+fn remove_stray_pack_files(session: &Session) -> Result<()> {
+    // An operation names them before it makes them, so they are listed first.
+    let mut files = git::temporary_pack_files(&session.repo.location.packs())?;
     for unsettled in Unsettled::all(&session.store)? {
         let named = unsettled.history?.map(|history| history.scratch).unwrap_or_default();
-        markers.retain(|marker| named.iter().all(|path| path.file_name() != marker.file_name()));
+        files.retain(|file| named.iter().all(|path| path.file_name() != file.file_name()));
     }
-    markers.iter().try_for_each(fs::remove_file)
+    files.iter().try_for_each(fs::remove_file)
 }
 
 /// Finishes the caller's dead operations that are past their commit points, and so have one outcome.

@@ -212,3 +212,15 @@ fn it_leaves_the_pack_marker_of_an_operation_that_is_running() {
 
     assert!(repo.read("../home/packs").contains(".keep"));
 }
+
+#[test]
+fn neither_it_nor_a_gc_takes_the_drafts_of_a_pack() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.sh("echo one >file");
+
+    task.wt("checkpoint").at("prepared", "git gc -q --prune=now; git wt recover").ok();
+
+    assert_eq!(task.sh("rm file; git wt restore @1; cat file"), "one");
+    repo.assert_git_is_content();
+}

@@ -103,7 +103,7 @@ impl Trial {
             }
         }
         repo.assert_git_is_content();
-        assert_eq!(repo.sh("find .git/objects -name 'wt-*.keep'"), "");
+        assert_eq!(repo.sh("find .git/objects -name 'wt-*.keep' -o -name '*-draft'"), "");
         assert_eq!(repo.git("worktree list").lines().count(), 1 + usize::from(task.exists()));
 
         match (work, task.exists()) {
