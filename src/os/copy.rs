@@ -2,7 +2,7 @@
 
 use std::{fs::File, path::Path};
 
-use super::{FileKind, Stat, fs};
+use super::{FileKind, Stat, attributes, fs};
 use crate::base::{Context, Digest, Error, Result};
 
 /// Copies a regular file, with its permissions, to a path that must not exist.
@@ -14,8 +14,8 @@ pub fn digest(path: &Path) -> Result<Digest> {
     fs::open_no_follow(path).and_then(Digest::of_reader).cannot("read", path)
 }
 
-/// Copies a file, a symlink or a whole directory with permissions and times, and compares each copy with its
-/// original. The caller syncs the result.
+/// Copies a file, a symlink or a whole directory with permissions, attributes and times, and compares each copy with
+/// its original. The caller syncs the result.
 pub fn verified_tree(from: &Path, to: &Path) -> Result<()> {
     let stat = Stat::required(from)?;
     match stat.kind {
@@ -34,6 +34,12 @@ pub fn verified_tree(from: &Path, to: &Path) -> Result<()> {
     }
     let modified = from.metadata().and_then(|metadata| metadata.modified());
     modified.and_then(|time| File::open(to)?.set_modified(time)).cannot("set the time of", to)?;
+    access(from, &stat, to)
+}
+
+/// Gives a copy the extended attributes and the permissions of its original.
+pub fn access(from: &Path, stat: &Stat, to: &Path) -> Result<()> {
+    attributes::write(to, &attributes::read(from)?)?;
     fs::set_permissions(to, stat.permissions)
 }
 

@@ -1,5 +1,6 @@
 //! Durable writes, locks, file identity, reflinks, signals and processes. All platform code is here.
 
+pub mod attributes;
 pub mod child;
 pub mod copy;
 pub mod dir;

@@ -6,7 +6,7 @@ use super::{Bytes, Content, Saved, Snapshot};
 use crate::{
     base::{Context, Error, RelPath, Result},
     git::ObjectWriter,
-    os::{FileKind, Stat, Time, copy, durable::Unsynced, fs, interrupt},
+    os::{FileKind, Stat, Time, attributes, copy, durable::Unsynced, fs, interrupt},
     store::Store,
     workdir::{Conversion, Difference, Found, Scan, checkout::LARGE_FILE},
 };
@@ -107,7 +107,12 @@ impl Capture<'_, '_> {
                 (_, Some(known @ Content::File { bytes, .. })) if self.is_at_home(*bytes, home) => known.clone(),
                 (Some(stat), _) => self.content(&root.join(path), stat, home)?,
             };
-            files.push(Saved { path: path.clone(), content, stamp: stat.map(Stat::stamp), is_ignored });
+            let attributes = match (earlier, content.kind()) {
+                (Some(earlier), _) => earlier.attributes.clone(),
+                (None, Some(FileKind::File | FileKind::Directory)) => attributes::read(&root.join(path))?,
+                (None, _) => Vec::new(),
+            };
+            files.push(Saved { path: path.clone(), content, stamp: stat.map(Stat::stamp), is_ignored, attributes });
         }
         Ok(files)
     }

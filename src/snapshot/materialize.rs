@@ -9,7 +9,7 @@ use crate::{
         ObjectId, Repo,
         index::{EntryExt, Index},
     },
-    os::{FileKind, Stat, fs, interrupt},
+    os::{FileKind, Stat, attributes, fs, interrupt},
     store::Store,
     workdir::{Conversions, checkout::Checkout},
 };
@@ -38,7 +38,9 @@ impl Snapshot {
             index,
             self.files.iter().map(|saved| &saved.path),
         )?;
-        checkout.write(index, &positions, &conversions)
+        checkout.write(index, &positions, &conversions)?;
+        let mut checked_out = positions.iter().filter_map(|&position| self.file(index.path_at(position)));
+        checked_out.try_for_each(|saved| attributes::write(&checkout.root.join(&saved.path), &saved.attributes))
     }
 
     /// Whether the file for the entry at `position` is what a checkout gives.
@@ -92,6 +94,11 @@ impl Saved {
             return Ok(());
         }
         fs::create_directories(fs::parent(path))?;
+        self.create(repo, store, path)?;
+        attributes::write(path, &self.attributes)
+    }
+
+    fn create(&self, repo: &Repo, store: &Store, path: &Path) -> Result<()> {
         match self.content {
             Content::Symlink { ref target } => std::os::unix::fs::symlink(target, path).cannot("create", path),
             Content::File { bytes: Bytes::Stored(digest), .. } => {

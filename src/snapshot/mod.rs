@@ -18,7 +18,7 @@ use crate::{
         Head, ObjectId, Repo,
         index::{Change, Index},
     },
-    os::{FileKind, Stamp, Stat, Time, copy, fs},
+    os::{FileKind, Stamp, Stat, Time, attributes::Attribute, copy, fs},
     store::Store,
     workdir::LineEnds,
 };
@@ -44,6 +44,8 @@ pub struct Saved {
     /// How the file looked when it was read.
     pub stamp: Option<Stamp>,
     pub is_ignored: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attributes: Vec<Attribute>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -54,8 +54,13 @@ pub fn copy<'a>(from: &Path, to: &Path, paths: &'a [RelPath]) -> Result<Vec<&'a 
             return Ok(None);
         };
         fs::create_directories(fs::parent(&target))?;
-        if stat.kind == FileKind::Symlink { copy::symlink(&source, &target) } else { copy::file(&source, &target) }
-            .map(|()| Some(path))
+        if stat.kind == FileKind::Symlink {
+            copy::symlink(&source, &target)?;
+        } else {
+            copy::file(&source, &target)?;
+            copy::access(&source, &stat, &target)?;
+        }
+        Ok(Some(path))
     };
     paths.par_iter().map(copy_one).filter_map(Result::transpose).collect()
 }

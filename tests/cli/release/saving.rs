@@ -80,6 +80,36 @@ fn saved_work_outlives_a_pruning_fetch_in_a_mirror() {
     repo.assert_git_is_content();
 }
 
+/// An access list as Linux stores it: the owner and user 1234 may read, and the group and others may not.
+const ACCESS_LIST: &str = "0200000001000400ffffffff02000400d204000004000000ffffffff10000400ffffffff20000000ffffffff";
+
+fn attributes_come_back(path: &str, there_and_back: &str) {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.sh("echo secret >.env; echo draft >notes");
+    let attributes = [("user.note", b"mine".to_vec()), ("system.posix_acl_access", hex::decode(ACCESS_LIST).unwrap())];
+    attributes.iter().for_each(|(name, value)| xattr::set(task.join(path), name, value).unwrap());
+
+    repo.sh(there_and_back);
+
+    for (name, value) in attributes {
+        assert_eq!(xattr::get(task.join(path), name).unwrap(), Some(value), "{name}");
+    }
+}
+
+const RELEASE_AND_UNDO: &str = "git wt release --force task; git wt undo";
+
+cases!(attributes_come_back {
+    with_an_ignored_file(".env", RELEASE_AND_UNDO);
+    with_an_untracked_file("notes", RELEASE_AND_UNDO);
+    with_a_tracked_file("README.md", RELEASE_AND_UNDO);
+    in_a_copy_that_acquire_makes(
+        ".env",
+        "mv ../repo.wt/task/.env .; echo .env >.worktreeinclude; git wt release --force task; git wt acquire task",
+    );
+    from_a_checkpoint("notes", "cd ../repo.wt/task; git wt checkpoint; rm -f notes; git wt restore @1");
+});
+
 #[test]
 fn a_clean_published_submodule_needs_no_force() {
     let repo = Sandbox::of("submodules");
