@@ -39,7 +39,7 @@ pub struct Checkpoint {
     /// The ignored paths that it holds whole.
     pub with: Vec<RelPath>,
     pub external: Vec<External>,
-    /// What was there and is not held: nested repositories, changed submodules, and the first ignored paths.
+    /// What was there and is not held: nested repositories, changed submodules, and the first ignored paths of each kind.
     pub omitted: Vec<RelPath>,
     /// For a safety checkpoint, the paths that its restore was about to change, ignored or not.
     pub touched: Vec<RelPath>,

@@ -1,4 +1,4 @@
-//! The paths that stay out of git's objects although their ignore rule is gone, since a checkpoint saw them ignored.
+//! The paths that stay out of git's objects although their ignore rule is gone, since we have seen them ignored.
 
 use std::path::{Path, PathBuf};
 
@@ -23,13 +23,14 @@ pub(super) fn of_checkpoint(checkpoint: &Checkpoint) -> Vec<RelPath> {
     checkpoint.omitted.iter().chain(held_by(&checkpoint.snapshot)).cloned().collect()
 }
 
-/// Tells a new worktree, which starts with `snapshot` and has no checkpoint yet. The caller syncs `git_dir`.
-pub fn pass_on(snapshot: &Snapshot, git_dir: &Path) -> Result<()> {
-    let paths: Vec<&RelPath> = held_by(snapshot).collect();
-    if paths.is_empty() { Ok(()) } else { document::write_new(&inherited(git_dir), &paths) }
+/// Adds `paths` for a new worktree, which has no checkpoint yet. The caller syncs `git_dir`.
+pub fn pass_on<'a>(paths: impl IntoIterator<Item = &'a RelPath>, git_dir: &Path) -> Result<()> {
+    let mut all: Vec<RelPath> = document::read(&inherited(git_dir))?.unwrap_or_default();
+    all.extend(paths.into_iter().cloned());
+    if all.is_empty() { Ok(()) } else { document::write_new(&inherited(git_dir), &all) }
 }
 
-fn held_by(snapshot: &Snapshot) -> impl Iterator<Item = &RelPath> {
+pub fn held_by(snapshot: &Snapshot) -> impl Iterator<Item = &RelPath> {
     let files = snapshot.files.iter().filter(|saved| saved.content.kind() != Some(FileKind::Directory));
     files.filter(|saved| saved.is_ignored).map(|saved| &saved.path)
 }

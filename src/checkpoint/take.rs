@@ -1,6 +1,9 @@
 //! Taking and dropping checkpoints. Neither touches a file, the index, `HEAD` or the stash.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -18,7 +21,8 @@ use crate::{
 };
 
 const MOST_AUTOMATIC: usize = 100;
-const MOST_OMITTED: usize = 1000;
+/// A build can leave any number of ignored files, but those share a few extensions.
+const MOST_OMITTED_ALIKE: usize = 1000;
 
 #[derive(Debug, Clone, Default)]
 pub struct Request {
@@ -152,7 +156,7 @@ pub(super) fn prepare(
     let is_reusable =
         |it: &&Checkpoint| request.class != Class::Safety && it.class != Class::Safety && it.with == extras.with;
     if let Some(previous) = previous.as_ref().filter(is_reusable).filter(|it| it.is_same_as(&snapshot, &external)) {
-        return annotate(&timeline, head, name, previous, request);
+        return annotate(&timeline, head, name, previous, request, omitted(scan, &extras));
     }
 
     head.last_seq += 1;
@@ -216,22 +220,29 @@ fn capture_external(capture: &mut Capture, path: &Path, previous: Option<&Checkp
 
 fn omitted(scan: &Scan, Extras { with, touched, .. }: &Extras) -> Vec<RelPath> {
     let submodules = scan.submodules.iter().filter(|it| it.is_modified).map(|it| &it.directory);
-    let all =
-        scan.untracked.repositories.iter().chain(submodules).chain(scan.untracked.ignored.iter().take(MOST_OMITTED));
+    let mut counts = HashMap::new();
+    let ignored = scan.untracked.ignored.iter().filter(|found| {
+        let extension = found.path.name().rsplit(|&byte| byte == b'.').next();
+        *counts.entry(extension).and_modify(|count| *count += 1).or_insert(1) <= MOST_OMITTED_ALIKE
+    });
+    let all = scan.untracked.repositories.iter().chain(submodules).chain(ignored);
     all.map(|found| found.path.clone())
         .filter(|path| !with.iter().any(|held| held.contains(path)) && !touched.contains(path))
         .collect()
 }
 
-/// Gives an unchanged state's checkpoint the new mark, and keeps it for good if that is what was asked for.
+/// Gives an unchanged state's checkpoint the new mark and what is `omitted` now, and keeps it for good if asked to.
 fn annotate(
     timeline: &Timeline,
     mut head: Head,
     name: &str,
     previous: &Checkpoint,
     request: &Request,
+    omitted: Vec<RelPath>,
 ) -> Result<Prepared> {
-    let mut checkpoint = previous.clone();
+    let known: HashSet<&RelPath> = previous.omitted.iter().collect();
+    let omits_more = omitted.iter().any(|path| !known.contains(path));
+    let mut checkpoint = Checkpoint { omitted, ..previous.clone() };
     if request.mark != Mark::default() && !checkpoint.marks.contains(&request.mark) {
         checkpoint.marks.push(request.mark.clone());
     }
@@ -239,7 +250,7 @@ fn annotate(
         checkpoint.class = Class::Manual;
         head.automatic.retain(|id| *id != checkpoint.id);
     }
-    if (checkpoint.class, checkpoint.marks.len()) == (previous.class, previous.marks.len()) {
+    if !omits_more && (checkpoint.class, checkpoint.marks.len()) == (previous.class, previous.marks.len()) {
         return Ok(Prepared { checkpoint, is_new: false, plan: None });
     }
     let summary = format!("marked checkpoint {} of '{name}'", checkpoint.id);

@@ -42,10 +42,9 @@ pub enum Selector {
 
 impl Selector {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let number = text.strip_prefix('@').or((text.len() < ShortId::SHORTEST_PREFIX).then_some(text));
-        match number.map(str::parse) {
+        match text.strip_prefix('@').map(str::parse) {
             Some(Ok(nth @ 1..)) => Ok(Self::Latest(nth)),
-            None if text.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+            None if text.len() >= ShortId::SHORTEST_PREFIX && text.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
                 Ok(Self::Id(format!("{text:.12}").to_ascii_lowercase()))
             }
             _ => Err("expected a checkpoint's id, or @1 for the latest, @2 for the one before".to_owned()),

@@ -27,6 +27,7 @@ use super::{
 };
 use crate::{
     base::{Error, Kind, Result, ShortId, text},
+    checkpoint::once_ignored,
     git::{Branch, Repo, admin},
     journal::{Claim, Operation, Outcome, Plan, Session, Step},
     os::{Stat, fs, interrupt, process::Boot},
@@ -246,7 +247,7 @@ fn copy_included(operation: &mut Operation, staged: &Repo, work_dir: &Path) -> R
     for path in include::copy(&main.path, work_dir, &paths)? {
         operation.unsynced.tree(&work_dir.join(path))?;
     }
-    Ok(())
+    once_ignored::pass_on(&paths, &staged.location.git_dir)
 }
 
 fn describe(operation: &Operation, worktree: &Worktree, record: Record, outcome: How) -> Result<Acquired> {

@@ -59,7 +59,7 @@ impl Seed {
             paths.binary_search_by(|it| it.as_bytes().cmp(path)).is_ok()
         })?;
         snapshot.apply_permissions(root)?;
-        once_ignored::pass_on(&snapshot, &staged.location.git_dir)?;
+        once_ignored::pass_on(once_ignored::held_by(&snapshot), &staged.location.git_dir)?;
         operation.unsynced.file(&index_path);
         paths.iter().try_for_each(|path| operation.unsynced.tree(&root.join(path)))?;
         Ok(paths.into_iter().cloned().collect())

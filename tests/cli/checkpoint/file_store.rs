@@ -148,3 +148,21 @@ cases!(what_a_checkpoint_saw_ignored_stays_out_of_git {
     in_the_release_of_a_carry("git wt acquire other --carry; git wt release --force other");
     in_a_checkpoint_of_a_carry("git wt acquire other --carry; git wt checkpoint -w other");
 });
+
+fn an_ignored_file_stays_out_of_git_when_its_rule_goes(script: &str) {
+    let repo = Sandbox::new();
+    repo.sh(script);
+
+    repo.place_of("task").sh(": >.gitignore; git wt checkpoint; git wt release --force");
+
+    repo.sh("! git cat-file -e $(echo secret | git hash-object --stdin)");
+}
+
+cases!(an_ignored_file_stays_out_of_git_when_its_rule_goes {
+    if_acquire_copied_it("echo .env >.worktreeinclude; echo secret >.env; git wt acquire task");
+    if_it_was_all_that_was_new("cd $(git wt acquire task); git wt checkpoint; echo secret >.env; git wt checkpoint");
+    among_many(
+        "cd $(git wt acquire task); printf '*.o\nz.env\n' >.gitignore; touch $(seq -f %g.o 1001); echo secret >z.env
+        git wt checkpoint",
+    );
+});

@@ -30,6 +30,8 @@ fn drop_destroys_those_named_and_nothing_that_others_share() {
     repo.sh("echo shared >.env");
     let [first, second, third] = ["first", "second", "third"].map(|readme| repo.checkpoint_of(readme, "--with .env"));
     repo.wt("checkpoint drop @1 @9").json(exit::REFUSED);
+    // The list shows turns by bare numbers too.
+    repo.wt("checkpoint drop 1").json(exit::USAGE);
 
     repo.wt("checkpoint drop @1").arg(&first).ok();
 

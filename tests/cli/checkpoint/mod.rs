@@ -121,11 +121,13 @@ fn an_unchanged_state_returns_the_previous_id() {
     let first = task.wt("checkpoint").result();
     assert_eq!(first["created"], true);
 
-    task.sh("touch README.md src/notes/todo.txt; git status; echo ignored >debug.log");
+    task.sh("touch README.md src/notes/todo.txt; git status; echo ignored >>.env");
     let envelope = task.wt("checkpoint").json(0);
 
     let again = &envelope["result"];
     assert_eq!(json!([again["id"], again["created"], envelope["state"]]), json!([first["id"], false, "unchanged"]));
+    // A new ignored file is only noted.
+    assert_eq!(task.sh("echo ignored >debug.log; git wt checkpoint"), first["id"]);
     assert_eq!(task.checkpoints().len(), 1);
 }
 
