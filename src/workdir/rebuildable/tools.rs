@@ -1,9 +1,10 @@
 //! The output of common build tools. A name alone proves nothing: the project must use the tool, and the directory
 //! must look like its work.
 
-use std::path::Path;
+use std::{ffi::OsString, path::Path};
 
 use bstr::ByteSlice;
+use gix_glob::wildmatch;
 
 use crate::{
     base::Result,
@@ -17,7 +18,7 @@ struct Output {
     beside: &'static [&'static str],
     /// And that file mentions this.
     mentions: &'static str,
-    /// One of these is in it, if any is listed.
+    /// One of these is in it, if any is listed. The last part of each may have wildcards.
     inside: &'static [&'static str],
     evidence: &'static str,
 }
@@ -36,7 +37,7 @@ const OUTPUTS: &[Output] = &[
     Output { name: ".parcel-cache", beside: NODE, mentions: "\"parcel\"", inside: &["data.mdb"], evidence: "Parcel's cache" },
     Output { name: ".turbo", beside: &["turbo.json"], mentions: "", inside: &["cache", "cookies"], evidence: "Turborepo's cache" },
     // These two empty their directories on every build.
-    Output { name: "dist", beside: NODE, mentions: "vite build", inside: &["assets", ".vite"], evidence: "output of Vite" },
+    Output { name: "dist", beside: NODE, mentions: "vite build", inside: &["assets/*[-.]????????.js", ".vite"], evidence: "output of Vite" },
     Output { name: "build", beside: NODE, mentions: "\"react-scripts\"", inside: &["asset-manifest.json"], evidence: "output of react-scripts" },
     Output { name: ".eslintcache", beside: NODE, mentions: "\"eslint\"", inside: &[], evidence: "ESLint's cache" },
     Output { name: "*.tsbuildinfo", beside: &["tsconfig.json"], mentions: "", inside: &[], evidence: "TypeScript's build information" },
@@ -50,7 +51,15 @@ const OUTPUTS: &[Output] = &[
 /// What shows that a tool made `path`, if anything does.
 pub fn evidence(path: &Path) -> Option<&'static str> {
     let name = path.file_name()?.as_encoded_bytes();
-    let has = |inner: &&str| fs::exists(path.join(inner)).unwrap_or(false);
+    let has = |inner: &&str| {
+        let (directory, pattern) = inner.rsplit_once('/').unwrap_or(("", inner));
+        let is_match =
+            |name: &OsString| wildmatch(pattern.into(), name.as_encoded_bytes().into(), wildmatch::Mode::empty());
+        match pattern.contains('*') {
+            true => fs::names(&path.join(directory)).is_ok_and(|names| names.iter().any(is_match)),
+            false => fs::exists(path.join(inner)).unwrap_or(false),
+        }
+    };
     let matches = |output: &&Output| {
         let uses_tool = |file: &&str| {
             fs::read(path.with_file_name(file))

@@ -8,6 +8,7 @@ const OUTPUTS: &[(&str, &str, &str)] = &[
     (".next", "BUILD_ID build-manifest.json server/page.js", "package.json next.config.js"),
     (".nuxt", "nuxt.d.ts tsconfig.json", "package.json nuxt.config.ts"),
     (".svelte-kit", "ambient.d.ts generated/root.js", "package.json svelte.config.js"),
+    ("dist", "index.html assets/index-Bx1_9aQz.js", "package.json vite.config.js"),
     (".parcel-cache", "data.mdb lock.mdb", "package.json"),
     (".turbo", "cache/1a.tar.zst", "package.json turbo.json"),
     (".gradle", "8.5/gc.properties buildOutputCleanup/cache.properties", "settings.gradle build.gradle"),
@@ -16,7 +17,8 @@ const OUTPUTS: &[(&str, &str, &str)] = &[
     ("out", "CMakeCache.txt CMakeFiles/cmake.check_cache cmake_install.cmake Makefile", "CMakeLists.txt"),
 ];
 
-const PACKAGE: &str = r#"{"devDependencies": {"next": "*", "nuxt": "*", "@sveltejs/kit": "*", "parcel": "*"}}"#;
+const PACKAGE: &str = r#"{"scripts": {"build": "vite build"},
+    "devDependencies": {"next": "*", "nuxt": "*", "@sveltejs/kit": "*", "parcel": "*"}}"#;
 
 /// Creates empty files in a directory, which it returns.
 fn touch(directory: Dir, files: &str) -> Dir {
@@ -79,6 +81,7 @@ cases!(stays_in_place {
     a_tracked_file_in_build_output("target/debug/kept.txt", "git add -f target/debug/kept.txt");
     a_tracked_file_that_a_setting_calls_disposable("a.log", "git add -f a.log; git config wt.disposable '*.log'");
     build_output_that_is_not_ignored("target/debug/app", "sed -i /target/d .gitignore");
+    assets_that_vite_did_not_make("dist/assets/logo.psd", r#"echo dist >>.gitignore; echo '"vite build"' >package.json"#);
     a_source_beside_what_a_venv_creates(".venv/app.py", "");
     a_source_in_an_ignored_project_that_cmake_built_in_place(
         "scratch/main.c",
