@@ -58,10 +58,9 @@ pub(super) fn finish(operation: &mut Operation, record: Record, receipt: Option<
 
 /// Why a commit that failed earlier must not be made now.
 pub(super) fn why_void(repo: &Repo, record: &Record) -> Result<Option<String>> {
-    if let Some(branch) =
-        record.branch.as_ref().filter(|&branch| repo.head().is_ok_and(|head| head.branch.as_ref() != Some(branch)))
-    {
-        return Ok(Some(format!("'{branch}' is no longer checked out")));
+    if repo.head()?.branch != record.branch {
+        let was = record.branch.as_ref().map_or("its detached HEAD".to_owned(), |branch| format!("'{branch}'"));
+        return Ok(Some(format!("{was} is no longer checked out")));
     }
     for one in &record.moves {
         if record.moved_file(one)?.is_none() {
@@ -103,8 +102,8 @@ fn commit(operation: &mut Operation, repo: &Repo, record: &Record) -> Result<Opt
     if let Some(command) = repo.command_in_progress()? {
         return Err(Error::refused("operation-in-progress", format!("a git {command} is in progress")));
     }
-    let (tree, mut objects, mut edits) =
-        (repo.tree_of(repo.head()?.commit)?, operation.objects(repo)?, Vec::<TreeEdit>::new());
+    let parent = repo.head()?.commit;
+    let (tree, mut objects, mut edits) = (repo.tree_of(parent)?, operation.objects(repo)?, Vec::<TreeEdit>::new());
     for one in &record.moves {
         let entry = repo.tree_entry(tree, &one.path)?;
         let blob = objects.blob(&renumbered(repo, record, one, entry.map(|it| it.1), &one.to.to_string())?)?;
@@ -133,7 +132,9 @@ fn commit(operation: &mut Operation, repo: &Repo, record: &Record) -> Result<Opt
         status if status.success() => Ok(()),
         status => Err(run::failure(status, format!("git commit failed with {status}"))),
     })?;
-    Ok(repo.head()?.commit)
+    // A post-commit hook may have made more.
+    let made = repo.commits_between(parent.as_slice(), repo.head()?.commit.as_slice())?;
+    Ok(made.into_iter().find(|&commit| repo.parents(commit).is_ok_and(|parents| parents == parent.as_slice())))
 }
 
 /// `HEAD`, if an attempt that was cut short made it. `undo` takes it off the branch, so it must not be the user's.

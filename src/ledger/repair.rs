@@ -13,7 +13,7 @@ use crate::{
         Claim, Operation, Outcome, Plan, Session, Step,
         recover::{self, Phase, Settled},
     },
-    os::fs,
+    os::{FileKind, Stat, fs},
     store::{
         Area, Store, document,
         log::{self, Receipt, Reversal},
@@ -98,8 +98,11 @@ impl Record {
 
     /// The bytes of the file of `one`, if that is still the item with its new number.
     pub fn moved_file(&self, one: &Move) -> Result<Option<Vec<u8>>> {
-        Ok(fs::read_no_follow(&self.root.join(&one.path))?
-            .filter(|bytes| fs::is_reachable(&self.root, &one.path) && one.is_done_in(bytes)))
+        let path = self.root.join(&one.path);
+        if !fs::is_reachable(&self.root, &one.path) || Stat::of(&path)?.is_none_or(|it| it.kind != FileKind::File) {
+            return Ok(None);
+        }
+        Ok(fs::read_no_follow(&path)?.filter(|bytes| one.is_done_in(bytes)))
     }
 
     /// Whether it is what `request` asks for in the worktree of `git_dir`.

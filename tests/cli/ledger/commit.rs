@@ -233,3 +233,34 @@ fn undo_takes_out_of_the_index_a_repair_that_was_left_uncommitted() {
     assert_eq!(repo.git("status --porcelain"), "");
     assert!(repo.gapless_events().contains(&"ledger-commit-dropped".to_owned()));
 }
+
+#[test]
+fn undo_leaves_the_commit_of_a_hook() {
+    let repo = ledger_of(COLLIDED);
+    let parent = repo.head();
+    repo.install_hook("post-commit", "rm $0; git commit -q --allow-empty -m hook");
+
+    let result = repo.wt("ledger repair --commit").result();
+    repo.wt("undo").ok();
+
+    assert_eq!([repo.git("log -1 --format=%s"), repo.commit_of("HEAD~2")], ["hook".to_owned(), parent]);
+    assert_eq!(result["commit"], repo.commit_of("HEAD~"));
+}
+
+fn recovery_gives_up_a_commit(before: &str, afterwards: &str) {
+    let repo = ledger_of(COLLIDED);
+    let head = repo.head();
+    repo.sh(before);
+    repo.install_hook("pre-commit", "rm $0; false");
+    repo.wt("ledger repair --commit").exits(exit::UNFINISHED);
+    repo.sh(afterwards);
+
+    repo.wt("recover").ok().says("left uncommitted");
+
+    assert_eq!(repo.head(), head);
+}
+
+cases!(recovery_gives_up_a_commit {
+    that_was_for_a_detached_head("git switch -qd", "git switch -q main");
+    of_an_item_that_is_a_symlink_now("", "ln -sf a.md backlog/c.md");
+});
