@@ -51,7 +51,7 @@ impl Start for Args {
             Ok((Outcome::Done(files), places)) => (places, files),
             Ok((Outcome::Planned(preview), _)) => return call.preview(&preview),
             Err(error) => {
-                return call.fail(&error, if error.code == "io" { Effect::Unknown } else { Effect::Unchanged });
+                return call.fail(&error, if error.is_io() { Effect::Unknown } else { Effect::Unchanged });
             }
         };
         let effect = if files.changed().next().is_none() { Effect::Unchanged } else { Effect::Changed };

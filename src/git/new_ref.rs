@@ -32,7 +32,10 @@ impl Repo {
             (draft_of(name, scratch), self.location.common_dir.join(name), self.ref_lock_files(name));
         let is_drafted = fs::read_no_follow(&draft)? == Some(format!("{commit}\n").into_bytes());
         if is_drafted && take_lock(&draft, &lock).is_ok() {
-            if self.begin_ref(name, commit, reason).unwrap_or(false) && fs::rename_new(&lock, &path).is_ok() {
+            let branch = Branch::from_full_name(name.as_bytes());
+            if self.is_free(name, branch.as_ref()).unwrap_or(false) && fs::rename_new(&lock, &path).is_ok() {
+                // A branch can do without this line. A reflog without its branch would block the names below it.
+                let _ = branch.map(|_| self.start_reflog(name, commit, reason));
                 return Ok(());
             }
             fs::remove_file(&lock)?;
@@ -40,16 +43,9 @@ impl Repo {
         self.swap_ref(name, None, Some(commit), reason)
     }
 
-    /// Says whether `name` is free, and if it is a branch starts its reflog.
-    fn begin_ref(&self, name: &str, commit: ObjectId, reason: &str) -> Result<bool> {
-        let is_absent = self.find_ref(name)?.is_none();
+    fn is_free(&self, name: &str, branch: Option<&Branch>) -> Result<bool> {
         // Our own names cannot clash with others, and ruling that out means parsing every packed ref.
-        let Some(branch) = Branch::from_full_name(name.as_bytes()) else { return Ok(is_absent) };
-        let is_free = is_absent && self.branch_in_the_way(&branch)?.is_none();
-        if is_free {
-            self.start_reflog(name, commit, reason)?;
-        }
-        Ok(is_free)
+        Ok(self.find_ref(name)?.is_none() && branch.map_or(Ok(None), |it| self.branch_in_the_way(it))?.is_none())
     }
 
     /// Notes, where git would and where reflogs are files, that `name` has been created at `commit`.

@@ -43,8 +43,8 @@ pub struct PackWriter {
 impl PackWriter {
     pub fn new(directory: &Path, hash: gix_hash::Kind, permissions: u32) -> Self {
         // git's gc only ever deletes a pack whose name ends in as many digits as an id has.
-        let digits = Digest::of(ShortId::random().as_str()).to_string();
-        let stem = directory.join(format!("{PREFIX}{}", &digits[..hash.len_in_hex()]));
+        let name = format!("{}{}", own_prefix(directory), Digest::of(ShortId::random().as_str()));
+        let stem = directory.join(&name[..PREFIX.len() + hash.len_in_hex()]);
         Self { stem, hash, permissions, file: None, length: header::SIZE as u64, objects: BTreeMap::new() }
     }
 
@@ -148,11 +148,30 @@ impl PackWriter {
     }
 }
 
+/// Several repositories can share one directory of packs through symlinks, each by a path of its own.
+fn own_prefix(directory: &Path) -> String {
+    format!("{PREFIX}{:.8}", Digest::of(directory.as_os_str().as_encoded_bytes()).to_string())
+}
+
+/// Removes each pack whose writer ended after it had named the pack and before it had named the index.
+pub fn remove_unfinished_packs(directory: &Path) -> Result<()> {
+    let (names, prefix) = (fs::parsed_names::<String>(directory)?, own_prefix(directory));
+    let is_fresh =
+        |name: &&String| name.strip_prefix(&prefix).is_some_and(|it| it.ends_with(".pack") && !it.contains('-'));
+    for pack in names.iter().filter(is_fresh).map(|name| directory.join(name)) {
+        // In this order, since a writer names the index before its marker goes.
+        if !fs::exists(pack.with_extension(KEEP))? && !fs::exists(pack.with_extension("idx"))? {
+            fs::remove_file(pack)?;
+        }
+    }
+    Ok(())
+}
+
 /// The temporary files of all [`PackWriter`]s in `directory`. A marker that is newer than its pack's index is the user's.
 pub fn temporary_pack_files(directory: &Path) -> Result<Vec<PathBuf>> {
-    let (names, mut files) = (fs::parsed_names::<String>(directory)?, Vec::new());
+    let (names, prefix, mut files) = (fs::parsed_names::<String>(directory)?, own_prefix(directory), Vec::new());
     let is_temporary = |name: &&String| {
-        name.starts_with(PREFIX) && [PACK_DRAFT, INDEX_DRAFT, KEEP].iter().any(|extension| name.ends_with(extension))
+        name.starts_with(&prefix) && [PACK_DRAFT, INDEX_DRAFT, KEEP].iter().any(|extension| name.ends_with(extension))
     };
     for path in names.iter().filter(is_temporary).map(|name| directory.join(name)) {
         let both = Stat::of(&path)?.zip(Stat::of(path.with_extension("idx"))?);

@@ -80,7 +80,8 @@ pub fn apply(wanted: &[(PathBuf, &str)], remove: bool, mode: &Mode) -> Result<Ou
                 durable::replace(path, &draft, content.as_bytes(), |draft| fs::set_permissions(draft, 0o644))?;
             }
             Change::Removed => [&draft, path].into_iter().try_for_each(fs::remove_file)?,
-            Change::Unchanged => fs::remove_file(draft)?,
+            Change::Unchanged if fs::exists(&draft)? => fs::remove_file(draft)?,
+            Change::Unchanged => {}
         }
         unsynced.name(path);
     }

@@ -123,12 +123,14 @@ pub fn all(session: &Session, options: Options) -> Result<Vec<Settled>> {
 /// A power cut can leave the drafts of a pack, or the marker that keeps it from gc, and take the lines that name them.
 fn remove_stray_pack_files(session: &Session) -> Result<()> {
     // An operation names them before it makes them, so they are listed first.
-    let mut files = git::temporary_pack_files(&session.repo.location.packs())?;
+    let packs = session.repo.location.packs();
+    let mut files = git::temporary_pack_files(&packs)?;
     for unsettled in Unsettled::all(&session.store)? {
         let named = unsettled.history?.map(|history| history.scratch).unwrap_or_default();
         files.retain(|file| named.iter().all(|path| path.file_name() != file.file_name()));
     }
-    files.iter().try_for_each(fs::remove_file)
+    files.iter().try_for_each(fs::remove_file)?;
+    git::remove_unfinished_packs(&packs)
 }
 
 /// Finishes the caller's dead operations that are past their commit points, and so have one outcome.

@@ -224,3 +224,13 @@ fn neither_it_nor_a_gc_takes_the_drafts_of_a_pack() {
     assert_eq!(task.sh("rm file; git wt restore @1; cat file"), "one");
     repo.assert_git_is_content();
 }
+
+#[test]
+fn it_leaves_the_drafts_of_a_repository_that_shares_its_objects() {
+    let repo = Sandbox::new();
+    repo.sh("git init -q ../twin; rm -r ../twin/.git/objects; ln -s $PWD/.git/objects ../twin/.git; echo one >file");
+
+    repo.wt("checkpoint").at("prepared", "cd $SANDBOX/twin; git wt recover").ok();
+
+    assert_eq!(repo.sh("rm file; git wt restore @1; cat file"), "one");
+}

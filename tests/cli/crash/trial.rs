@@ -7,6 +7,12 @@ use serde_json::json;
 use super::operations::{Effect, Operation, WayBack};
 use crate::support::{Command, Dir, Fingerprint, Sandbox, exit};
 
+/// Prints the unfinished packs of ours, and the reflogs that have no branch.
+const FIND_LITTER: &str = r#"cd .git
+    find objects -name 'wt-*.keep' -o -name '*-draft'
+    find objects -name 'wt-*.pack' | while read -r pack; do [ -f "${pack%pack}idx" ] || echo "$pack"; done
+    [ ! -f logs/refs/heads/task ] || git show-ref -q --verify refs/heads/task || echo reflog"#;
+
 /// The only two states in which an operation may be left.
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub enum Side {
@@ -103,7 +109,7 @@ impl Trial {
             }
         }
         repo.assert_git_is_content();
-        assert_eq!(repo.sh("find .git/objects -name 'wt-*.keep' -o -name '*-draft'"), "");
+        assert_eq!(repo.sh(FIND_LITTER), "");
         assert_eq!(repo.git("worktree list").lines().count(), 1 + usize::from(task.exists()));
 
         match (work, task.exists()) {
