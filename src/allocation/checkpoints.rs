@@ -5,6 +5,7 @@ use super::{
     lease::{self, Writer},
 };
 use crate::{
+    archive::{Entry, catalog},
     base::{Error, Result, ShortId},
     checkpoint::{
         Checkpoint, Selector, Timeline,
@@ -75,17 +76,26 @@ pub fn drop(session: &Session, selector: Option<&str>, which: &[Selector]) -> Re
         let select = |one| {
             let checkpoint: Checkpoint = Timeline::select(&session.store, &repo.location.git_dir, one)?;
             let elsewhere = format!("checkpoint {} is not one of '{}'", checkpoint.id, worktree.name);
-            // Those of a worktree that was removed with git can be dropped from any other.
-            if Some(&checkpoint.timeline) == own.as_ref()
-                || (which.len() == 1 && worktree_of(session, &checkpoint.timeline)?.is_none())
-            {
-                Ok(checkpoint)
-            } else {
-                Err(Error::refused("no-such-checkpoint", elsewhere))
+            if Some(&checkpoint.timeline) == own.as_ref() {
+                return Ok(checkpoint);
+            } else if which.len() > 1 || worktree_of(session, &checkpoint.timeline)?.is_some() {
+                return Err(Error::refused("no-such-checkpoint", elsewhere));
             }
+            // Those of a worktree that has been released, or removed with git, can be dropped from any other.
+            for id in catalog::ids(&session.store)? {
+                if archived_timeline(session, &id)?.is_some_and(|it| it.id == checkpoint.timeline) {
+                    Entry::read(&session.store, &id)?.iter().try_for_each(|entry| entry.require_owner(session))?;
+                }
+            }
+            Ok(checkpoint)
         };
         take::drop(operation, &worktree.name, &which.iter().map(select).collect::<Result<Vec<_>>>()?)
     })
+}
+
+/// The timeline of the worktree in the archive entry `id`.
+pub fn archived_timeline(session: &Session, id: &ShortId) -> Result<Option<Timeline>> {
+    Timeline::of(&session.store, &Entry::directory(&session.store, id)?.join(Entry::ADMIN))
 }
 
 /// The worktree that has `timeline` now.

@@ -10,13 +10,14 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use crate::{
+    archive::Entry,
     base::{Error, Hint, Result, text},
     git::Location,
     git::{
         Head, Repo,
         worktrees::{Presence, Registration},
     },
-    journal::{Claim, Session},
+    journal::{Claim, Operation, Session},
     os::fs,
     os::threads,
     store::{Marker, Record, State},
@@ -275,6 +276,12 @@ impl Worktree {
             return Err(Error::refused("version-changed", format!("'{}' {actual}, not {expected}", self.name)));
         }
         Ok(())
+    }
+
+    /// An archive entry for what `operation` takes from `path`. It is the task's owner's, whoever acts.
+    pub fn new_entry(&self, operation: &Operation, path: &Path) -> Result<Entry> {
+        let owner = self.record.as_ref().map_or_else(|| operation.session.owner(), |record| Ok(&record.owner))?;
+        Ok(Entry::new(&operation.id, owner, &self.name, path))
     }
 
     /// Fails unless the caller may change it as it is.

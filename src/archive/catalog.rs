@@ -9,13 +9,15 @@ use serde::Serialize;
 use super::Entry;
 use crate::{
     base::{Error, Hint, RelPath, Result, ShortId, text},
-    git::Trunk,
-    git::{ObjectId, Repo},
+    git::{ObjectId, Repo, Trunk, mode},
+    journal::Session,
     os::{Stat, copy, fs, usage::Usage},
     snapshot::{Bytes, Content, Saved, Snapshot},
     store::{Area, Owner, Store},
     workdir::Found,
 };
+
+const NO_SUCH_ENTRY: &str = "no-such-entry";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -29,7 +31,7 @@ pub enum Kind {
 pub struct Listed {
     pub id: ShortId,
     pub name: String,
-    /// Who released it. Null if that is not known.
+    /// Whose work it is. Null if that is not known.
     pub owner: Option<Owner>,
     pub kind: Kind,
     #[schemars(with = "String")]
@@ -60,27 +62,35 @@ pub fn ids(store: &Store) -> Result<Vec<ShortId>> {
     fs::parsed_names(&store.area(Area::Archive))
 }
 
-/// The entry of that id, or the latest of the worktree of that name, or else the one whose id starts with `selector`.
-pub fn select(store: &Store, selector: &str) -> Result<ShortId> {
+/// What [`select_exactly`] gives, or else the entry whose id starts with `selector`.
+pub fn select(session: &Session, selector: &str) -> Result<ShortId> {
+    select_exactly(session, selector).or_else(|error| {
+        let is_prefix = error.code == NO_SUCH_ENTRY && selector.parse::<ShortId>().is_err();
+        if is_prefix { ShortId::complete(selector, || ids(&session.store))?.ok_or(error) } else { Err(error) }
+    })
+}
+
+/// The entry of that id, or the latest of the worktree of that name. The caller's own come before others'.
+pub fn select_exactly(session: &Session, selector: &str) -> Result<ShortId> {
+    let store = &session.store;
     if let Ok(id) = selector.parse()
         && fs::exists(Entry::directory(store, &id)?)?
     {
         return Ok(id);
     }
-    let all = ids(store)?;
     let (mut named, mut unreadable) = (Vec::new(), Vec::new());
-    for id in &all {
+    for id in &ids(store)? {
         match Entry::read(store, id) {
             Ok(Some(entry)) if entry.name == selector && !entry.is_empty(store)? => named.push(entry),
             Ok(_) => {}
             Err(damage) => unreadable.push((last_change(&Entry::directory(store, id)?)?, damage)),
         }
     }
-    let refusal = |code, message| Error::refused(code, message).hint(Hint::wt(&["archive", "list"]));
-    let Some(entry) = named.into_iter().max_by_key(|entry| entry.created) else {
-        let id = ShortId::complete(selector, || Ok(all.clone()))?.filter(|id| all.contains(id));
-        return id.ok_or_else(|| refusal("no-such-entry", format!("'{selector}' names no archive entry")));
-    };
+    let (caller, refusal) =
+        (session.owner()?, |code, message| Error::refused(code, message).hint(Hint::wt(&["archive", "list"])));
+    let entry = named.into_iter().max_by_key(|entry| (entry.owner == *caller, entry.created));
+    let entry =
+        entry.ok_or_else(|| refusal(NO_SUCH_ENTRY, format!("no archive entry has the name or the id '{selector}'")))?;
     match unreadable.iter().find(|(time, _)| *time >= entry.created) {
         None => Ok(entry.id),
         Some((_, damage)) => Err(refusal(
@@ -209,14 +219,17 @@ impl<'a> Catalog<'a> {
         let branch = snapshot.head.branch.as_ref().map(|branch| self.repo.branch_tip(branch)).transpose()?.flatten();
         let tips = self.trunk.iter().flat_map(Trunk::tips).chain(branch);
         let trees = tips.map(|tip| self.repo.tree_of(Some(tip))).collect::<Result<Vec<_>>>()?;
-        let is_committed = |path: &RelPath, id: ObjectId| {
-            trees.iter().any(|&tree| self.repo.tree_entry(tree, path).is_ok_and(|it| it.is_some_and(|it| it.1 == id)))
+        let is_committed = |path: &RelPath, entry: Option<(u32, ObjectId)>| {
+            trees.iter().any(|&tree| self.repo.tree_entry(tree, path).is_ok_and(|it| it == entry))
         };
         // Such as the copies that `.worktreeinclude` makes.
         let main = self.repo.main_worktree()?.map(|main| main.path).filter(|main| *main != *entry.path);
         let in_main = |path: &RelPath| main.as_ref().map(|main| main.join(path));
         let is_unique = |saved: &&Saved| match &saved.content {
-            Content::File { bytes: Bytes::Blob(id), .. } => !is_committed(&saved.path, *id),
+            Content::Absent => !is_committed(&saved.path, None),
+            &Content::File { bytes: Bytes::Blob(id), permissions } => {
+                !is_committed(&saved.path, Some((mode::of_file(permissions), id)))
+            }
             Content::File { bytes: Bytes::Stored(digest), .. } => {
                 in_main(&saved.path).and_then(|it| copy::digest(&it).ok()) != Some(*digest)
             }
@@ -225,10 +238,11 @@ impl<'a> Catalog<'a> {
             }
             _ => false,
         };
-        let staged = snapshot
-            .staged
-            .iter()
-            .filter(|it| !it.only_flags && it.entries.iter().any(|staged| !is_committed(&it.path, staged.id)));
+        let staged = snapshot.staged.iter().filter(|change| match &change.entries[..] {
+            _ if change.only_flags => false,
+            [] => !is_committed(&change.path, None),
+            entries => entries.iter().any(|staged| !is_committed(&change.path, Some((staged.mode, staged.id)))),
+        });
         let mut paths: Vec<_> =
             snapshot.files.iter().filter(is_unique).map(|it| &it.path).chain(staged.map(|it| &it.path)).collect();
         paths.sort();

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     base::{AbsPath, Error, RelPath, Result, ShortId},
     git::{Branch, BranchSettings, ObjectId, Repo},
-    journal::{self, Step},
+    journal::{self, Session, Step},
     os::{Stat, copy, fs, mounts::Mounts},
     snapshot::Snapshot,
     store::{Area, Owner, Record, Store, document},
@@ -28,7 +28,7 @@ pub struct Entry {
     pub id: ShortId,
     pub operation: ShortId,
     pub created: Timestamp,
-    /// Who released it.
+    /// Whose work it is: the owner of its task, or of the operation if we did not manage the worktree.
     pub owner: Owner,
     pub name: String,
     pub path: AbsPath,
@@ -106,6 +106,10 @@ impl Entry {
             // A document that cannot be read does not name its operation, but that one's plan names the entry.
             Err(_) => journal::recover::is_being_put_in_place(store, &Self::directory(store, id)?),
         }
+    }
+
+    pub fn require_owner(&self, session: &Session) -> Result<()> {
+        session.require_owner(&self.owner, &format!("archive entry {} of '{}'", self.id, self.name))
     }
 
     /// Whether it has been brought back, or is that of a clean that has saved nothing so far.

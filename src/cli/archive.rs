@@ -37,9 +37,9 @@ const EXAMPLES: &str = r#"Examples:
 
 /// Put worktrees away, and look into, restore or delete what has been saved
 ///
-/// The archive holds everything that release and clean saved. An entry is named by its id, or by the name of its
-/// worktree, which means the latest. One with work that exists nowhere else never expires; any other goes with the
-/// first `git wt gc` after 30 days.
+/// The archive holds everything that release and clean saved. An entry belongs to the owner of its task. It is named
+/// by its id, or by the name of its worktree, which means your latest. One with work that exists nowhere else never
+/// expires; any other goes with the first `git wt gc` after 30 days.
 #[derive(clap::Args)]
 #[command(after_long_help = EXAMPLES)]
 pub struct Args {
@@ -89,10 +89,8 @@ enum Action {
         paths: Vec<PathBuf>,
     },
     /// Destroy entries, with their checkpoints; it names the unique work that would go, and asks
-    ///
-    /// An entry belongs to whoever released or cleaned the worktree.
     Delete {
-        /// Ids, or worktrees' names
+        /// Whole ids, or worktrees' names
         #[arg(value_name = "entry", required_unless_present = "older_than", conflicts_with = "older_than")]
         entries: Vec<String>,
         /// Your entries that are older than this
@@ -129,7 +127,7 @@ impl Run for Args {
     }
 
     fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Answer>> {
-        let select = |entry: &String| catalog::select(&session.store, entry);
+        let select = |entry: &String| catalog::select(session, entry);
         Ok(match &self.action {
             Action::List => Outcome::Done(Answer::Listed { entries: archiving::list(session)? }),
             Action::Show { entry } => {
@@ -152,8 +150,10 @@ impl Run for Args {
             }
             Action::Restore { entry, elsewhere, paths, .. } => {
                 let (ids, options, paths) = ([select(entry)?], elsewhere.options()?, values::paths_from_root(paths)?);
-                let has_worktree = Entry::read(&session.store, &ids[0])?
-                    .is_some_and(|it| it.snapshot.is_some() && it.restored_by.is_none());
+                let entry = Entry::read(&session.store, &ids[0])?;
+                // Copies of single files leave the entry as it is.
+                entry.iter().filter(|_| paths.is_empty()).try_for_each(|entry| entry.require_owner(session))?;
+                let has_worktree = entry.is_some_and(|it| it.snapshot.is_some() && it.restored_by.is_none());
                 let restored = match paths.is_empty() && has_worktree {
                     true => revive::revive(session, &ids, &options)?,
                     false => extract::extract(session, &ids, &paths, options.path.as_deref())?,
@@ -163,7 +163,9 @@ impl Run for Args {
             Action::Delete { entries, older_than, yes, .. } => {
                 let mut ids = match *older_than {
                     Some(age) => archiving::older_than(session, age)?,
-                    None => entries.iter().map(select).collect::<Result<Vec<_>>>()?,
+                    None => {
+                        entries.iter().map(|it| catalog::select_exactly(session, it)).collect::<Result<Vec<_>>>()?
+                    }
                 };
                 ids.sort();
                 ids.dedup();
@@ -177,7 +179,7 @@ impl Run for Args {
         let print = |entries: &[Listed]| {
             table::print(
                 console,
-                &["ID", "NAME", "KIND", "AGE", "SIZE", "UNIQUE WORK"],
+                &["ID", "NAME", "OWNER", "KIND", "AGE", "SIZE", "UNIQUE WORK"],
                 entries.iter().map(row).collect(),
             )
         };
@@ -195,6 +197,7 @@ impl Run for Args {
             Answer::Restored { restored, .. } => restored.iter().for_each(|it| console.path(&it.path)),
             Answer::Deleted { deleted } => {
                 let size = text::size(deleted.iter().map(|it| it.size).sum());
+                deleted.iter().for_each(|it| console.note(&format!("Deleted {} of '{}'", it.id, it.name)));
                 console.note(&format!("Deleted {}, {size}", text::count(deleted.len(), "archive entry")));
             }
         }
@@ -206,6 +209,7 @@ fn row(it: &Listed) -> Vec<Cell> {
     vec![
         (YELLOW, it.id.to_string()),
         (BOLD, it.name.clone()),
+        (PLAIN, it.owner.as_ref().map(ToString::to_string).unwrap_or_default()),
         (PLAIN, text::word(&it.kind)),
         (DIM, table::age(it.created)),
         (PLAIN, text::size(it.size)),

@@ -23,7 +23,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_long_help = EXAMPLES)]
 pub struct Args {
-    /// The age at which spares, idle slots and archive entries without unique work go
+    /// The age at which spares, idle slots, and archive entries with only copies or reflogs go
     #[arg(long, value_name = "duration", value_parser = text::duration, default_value = "30d")]
     expire: Duration,
     #[command(flatten)]

@@ -18,6 +18,10 @@ pub mod mode {
     pub const EXECUTABLE: u32 = 0o100755;
     pub const SYMLINK: u32 = 0o120000;
     pub const GITLINK: u32 = 0o160000;
+
+    pub fn of_file(permissions: u32) -> u32 {
+        if permissions & 0o100 == 0 { FILE } else { EXECUTABLE }
+    }
 }
 
 /// A path, and the mode and object to put there or `None` to remove it.

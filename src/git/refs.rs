@@ -8,6 +8,7 @@ use std::{
 
 use bstr::ByteSlice;
 use git2::{ErrorCode, Reference};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -125,6 +126,13 @@ impl Repo {
         let reflog = self.raw.reflog(full_name)?;
         let ids = reflog.iter().flat_map(|entry| [entry.id_old(), entry.id_new()]);
         Ok(ids.filter(|id| !id.is_zero()).map(ObjectId::from).collect())
+    }
+
+    /// The time before which git lets go of commits that only a reflog holds, if the user has set one.
+    pub fn reflog_expiry(&self) -> Result<Option<Timestamp>> {
+        let ask = ["config", "--type=expiry-date", "gc.reflogExpireUnreachable"];
+        let seconds = self.location.git().args(ask).ask()?.and_then(|it| it.trim().to_str().ok()?.parse().ok());
+        Ok(seconds.and_then(|seconds| Timestamp::from_second(seconds).ok()))
     }
 
     /// Whether the reflog of `full_name` shows that it has only followed commits made elsewhere, as by a fast-forward.

@@ -30,9 +30,7 @@ impl Snapshot {
             let edit = match &saved.content {
                 Content::Absent | Content::Directory { .. } => None,
                 Content::Symlink { target } => Some((mode::SYMLINK, writer.blob(target.as_os_str().as_bytes())?)),
-                &Content::File { permissions, bytes: Bytes::Blob(id) } => {
-                    Some((if permissions & 0o100 == 0 { mode::FILE } else { mode::EXECUTABLE }, id))
-                }
+                &Content::File { permissions, bytes: Bytes::Blob(id) } => Some((mode::of_file(permissions), id)),
                 Content::File { .. } => continue,
             };
             edits.insert(saved.path.as_bytes(), edit);

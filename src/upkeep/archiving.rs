@@ -6,14 +6,14 @@ use jiff::Timestamp;
 
 use super::file_store;
 use crate::{
-    allocation::{Worktree, inspect},
+    allocation::{Worktree, checkpoints::archived_timeline, inspect},
     archive::{
         Entry,
         catalog::{self, Catalog, Listed},
         purge,
     },
     base::{Blocker, Error, Result, ShortId, text},
-    checkpoint::{Checkpoint, Class, Timeline},
+    checkpoint::{Checkpoint, Class},
     journal::{Claim, Operation, Outcome, Plan, Session, Step},
     os::{Stat, Time, fs},
     store::log::Receipt,
@@ -64,7 +64,8 @@ pub fn describe(session: &Session, ids: &[ShortId], deep: bool) -> Result<Vec<Li
     let catalog = Catalog::new(&session.repo, &session.store, ids);
     let describe = |id: &ShortId| -> Result<Listed> {
         let mut listed = catalog.describe(id, deep)?;
-        match timeline(session, id).and_then(|timeline| timeline.map_or(Ok(Vec::new()), |it| it.checkpoints())) {
+        match archived_timeline(session, id).and_then(|timeline| timeline.map_or(Ok(Vec::new()), |it| it.checkpoints()))
+        {
             Ok(checkpoints) => {
                 let kept = checkpoints.iter().filter(|checkpoint| checkpoint.class != Class::Auto).count();
                 listed.unique.extend((kept > 0).then(|| text::count(kept, "checkpoint")));
@@ -98,13 +99,14 @@ pub fn list(session: &Session) -> Result<Vec<Listed>> {
 pub fn older_than(session: &Session, age: Duration) -> Result<Vec<ShortId>> {
     let (mut own, mut others) = (Vec::new(), 0);
     for listed in list(session)?.into_iter().filter(|it| is_older(it.created, age)) {
-        match listed.owner {
-            Some(owner) if !session.may_act_for(&owner)? => others += 1,
-            _ => own.push(listed.id),
-        }
+        let is_own = match &listed.owner {
+            Some(owner) => session.may_act_for(owner)?,
+            None => listed.damaged.is_none() || session.mode.any_owner,
+        };
+        if is_own { own.push(listed.id) } else { others += 1 }
     }
     if others > 0 {
-        let message = format!("leaving {} of other owners", text::count(others, "archive entry"));
+        let message = format!("leaving {} of other or unknown owners", text::count(others, "archive entry"));
         session.reporter.warn(&message, Some(session.again_with(&["--any-owner"])));
     }
     Ok(own)
@@ -112,10 +114,6 @@ pub fn older_than(session: &Session, age: Duration) -> Result<Vec<ShortId>> {
 
 pub fn is_older(time: Timestamp, age: Duration) -> bool {
     Timestamp::now().duration_since(time).try_into().is_ok_and(|since: Duration| since >= age)
-}
-
-fn timeline(session: &Session, id: &ShortId) -> Result<Option<Timeline>> {
-    Timeline::of(&session.store, &Entry::directory(&session.store, id)?.join(Entry::ADMIN))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -140,11 +138,10 @@ pub fn delete(session: &Session, ids: &[ShortId], consent: Consent) -> Result<Ou
         if consent == Consent::Expiry {
             doomed.retain(|listed| listed.unique.is_empty());
         } else {
-            for Listed { id, name, owner, .. } in &doomed {
-                owner
-                    .iter()
-                    .try_for_each(|it| session.require_owner(it, &format!("archive entry {id} of '{name}'")))?;
-            }
+            // A damaged one has no known owner, and only its id selects it.
+            ids.iter()
+                .filter_map(|id| Entry::read(&session.store, id).ok()?)
+                .try_for_each(|it| it.require_owner(session))?;
         }
         let losses: Vec<String> = doomed
             .iter()
@@ -191,7 +188,7 @@ pub fn delete(session: &Session, ids: &[ShortId], consent: Consent) -> Result<Ou
 
 fn add_deletion(operation: &Operation, id: &ShortId, plan: &mut Plan) -> Result<()> {
     let (session, scratch) = (operation.session, operation.scratch()?);
-    if let Ok(Some(timeline)) = timeline(session, id)
+    if let Ok(Some(timeline)) = archived_timeline(session, id)
         && fs::exists(timeline.directory())?
     {
         plan.reversible.push(Step::moving(timeline.directory(), &scratch.join(timeline.id.as_str()))?);

@@ -212,7 +212,7 @@ impl Job {
 
     fn add_to(&self, operation: &mut Operation, plan: &mut Plan) -> Result<Cleaned> {
         let (session, root, mounts) = (operation.session, &self.scan.root, Mounts::ours()?);
-        let mut entry = Entry::new(&operation.id, session.owner()?, &self.worktree.name, root);
+        let mut entry = self.worktree.new_entry(operation, root)?;
         let (staged, home) =
             (operation.scratch()?.join(entry.id.as_str()), Entry::directory(&session.store, &entry.id)?);
         fs::create_directories(&staged)?;

@@ -253,10 +253,13 @@ impl<'a> Collector<'a> {
         let session = self.session;
         let in_pool: Vec<_> =
             Leftover::all_for_certain(&session.store)?.into_iter().map(|leftover| leftover.entry).collect();
+        let reflog_expiry = session.repo.reflog_expiry()?;
         let may_go = |id: &ShortId| {
             // Finding out what is unique in an entry is slow, so those that are too young are not described.
-            let is_young =
-                |entry: Entry| entry.restored_by.is_none() && !archiving::is_older(entry.created, self.expiry);
+            let is_young = |entry: Entry| {
+                let stands_for_reflog = entry.kept.is_some() && reflog_expiry.is_some_and(|it| entry.created > it);
+                entry.restored_by.is_none() && (stands_for_reflog || !archiving::is_older(entry.created, self.expiry))
+            };
             !in_pool.contains(id)
                 && !Entry::read(&session.store, id).ok().flatten().is_some_and(is_young)
                 && !Entry::is_unfinished(&session.store, id).unwrap_or(true)

@@ -63,7 +63,7 @@ impl Saving<'_, '_> {
             in_progress: found.and_then(|found| found.in_progress).map(str::to_owned),
             was_borrowed: self.request.borrowed,
             retired: found.and_then(|found| found.commits.retirable.clone()).filter(|_| !self.request.keep_branch),
-            ..Entry::new(&self.operation.id, session.owner()?, &worktree.name, &worktree.path)
+            ..worktree.new_entry(self.operation, &worktree.path)?
         };
         let id = entry.id.clone();
         let (staged, home) = (self.operation.scratch()?.join(id.as_str()), Entry::directory(&session.store, &id)?);

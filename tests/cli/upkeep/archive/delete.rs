@@ -67,6 +67,45 @@ cases!(another_owners_entry_goes_only_with_any_owner {
     by_age("--older-than 0s", 0);
 });
 
+#[test]
+fn what_gc_releases_stays_its_owners_with_its_checkpoints() {
+    let repo = Sandbox::new();
+    let work = "cd $(git wt acquire task); echo secret >.env; git commit -q --allow-empty -m one; git wt checkpoint";
+    let checkpoint = repo.shell(work).by("ann").ok().text();
+    repo.shell("git merge -q task; git wt gc; git wt archive delete --yes --older-than 0s").by("bob").ok();
+
+    repo.wt("checkpoint drop").arg(&checkpoint).by("bob").exits(exit::REFUSED).says("belongs to ann");
+    repo.wt("archive restore task").by("bob").exits(exit::REFUSED).says("belongs to ann");
+
+    repo.wt("archive restore task").by("ann").ok();
+    assert_eq!(repo.place_of("task").sh("cat .env; git wt checkpoint"), format!("secret\n{checkpoint}"));
+}
+
+#[test]
+fn a_name_means_the_callers_own_entry_and_never_the_start_of_an_id() {
+    let repo = Sandbox::new();
+    for owner in ["ann", "bob"] {
+        repo.shell("echo draft >$(git wt acquire task)/notes; git wt release --force task").by(owner).ok();
+    }
+
+    repo.wt("archive delete --yes task").by("ann").ok();
+    let left = repo.entries()[0].take();
+    repo.wt("archive delete --yes").arg(&left["id"].as_str().unwrap()[..4]).by("bob").exits(exit::REFUSED);
+
+    assert_eq!(repo.entries()[0]["owner"], "bob");
+}
+
+#[test]
+fn age_does_not_select_an_entry_whose_owner_cannot_be_read() {
+    let repo = Sandbox::new();
+    let (_, id) = archived_task(&repo, "task");
+    repo.sh(&format!("git wt pool drain; echo damaged >.git/git-wt/archive/{id}/entry"));
+
+    repo.wt("archive delete --yes --older-than 0s").by("bob").ok().says("--any-owner");
+
+    assert_eq!(repo.entries()[0]["id"], id);
+}
+
 fn a_stored_file_stays_while_something_else_needs_it(keep: &str, bring_back: &str) {
     let repo = Sandbox::new();
     archived_task(&repo, "task");

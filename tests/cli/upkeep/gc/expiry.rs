@@ -38,6 +38,13 @@ fn an_entry_stays(work: &str, afterwards: &str) {
 
 cases!(an_entry_stays {
     with_an_edit("echo mine >README.md", "");
+    with_a_deletion("rm README.md", "");
+    with_a_staged_deletion("git rm -q README.md", "");
+    with_a_new_mode("chmod +x README.md", "");
+    with_a_reflog_that_git_would_keep(
+        &format!("{COMMIT}; git reset --hard main"),
+        "git config gc.reflogExpireUnreachable never",
+    );
     with_an_edit_in_the_index_alone("echo mine >README.md; git add -u; git restore -s HEAD README.md", "");
     with_an_ignored_directory("mkdir scratch; echo mine >scratch/db", "");
     with_a_checkpoint("echo mine >notes; git wt checkpoint; rm notes", "");
