@@ -4,7 +4,7 @@ use std::{
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
+    process::{Command, Stdio},
     sync::OnceLock,
 };
 
@@ -28,24 +28,19 @@ impl Config {
         Ok(Self::parse(&Git::at(location).args(["config", "--list", "-z"]).run()?))
     }
 
-    /// Starts git on the current directory, to list the settings while we open the repository.
-    pub(super) fn start_loading() -> Option<Child> {
-        let mut git = Command::new("git");
-        git.args(["config", "--list", "-z"]).env_remove("GIT_CONFIG");
-        git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()
-    }
-
     /// What git would use here, in a repository or not.
     pub fn of_current_directory() -> Self {
-        Self::start_loading()
-            .and_then(|git| git.wait_with_output().ok())
-            .map_or_else(Self::default, |it| Self::parse(&it.stdout))
+        let listed = Command::new("git")
+            .args(["config", "--list", "-z"])
+            .env_remove("GIT_CONFIG")
+            .stderr(Stdio::null())
+            .output();
+        listed.ok().filter(|output| output.status.success()).map_or_else(Self::default, |it| Self::parse(&it.stdout))
     }
 
-    /// `None` unless that git found the repository too.
-    pub(super) fn finish_loading(git: Child) -> Option<Self> {
-        let config = Self::parse(&git.wait_with_output().ok().filter(|output| output.status.success())?.stdout);
-        config.string("core.repositoryformatversion").map(|_| config)
+    /// Whether the git that listed them had found a repository.
+    pub(super) fn is_of_repository(&self) -> bool {
+        self.string("core.repositoryformatversion").is_some()
     }
 
     /// The settings in `text`, whose includes are not followed.

@@ -4,8 +4,8 @@ use std::{
     cell::{Cell, OnceCell},
     ffi::OsStr,
     path::{Path, PathBuf},
-    process::Child,
     sync::{Arc, Mutex, Once, OnceLock, PoisonError},
+    thread::{self, JoinHandle},
 };
 
 use git2::{Repository, RepositoryOpenFlags};
@@ -27,8 +27,8 @@ pub struct Location {
 
 #[derive(Debug, Default)]
 struct LazyConfig {
-    /// A git that was started early to list the settings. Whatever needs none goes on meanwhile.
-    loading: Mutex<Option<Child>>,
+    /// The thread that asks git for the settings. Whatever needs none goes on meanwhile.
+    loading: Mutex<Option<JoinHandle<Config>>>,
     loaded: OnceLock<Config>,
 }
 
@@ -39,7 +39,10 @@ impl Location {
             return Ok(config);
         }
         let loading = loading.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let config = loading.and_then(Config::finish_loading).map_or_else(|| Config::load(self), Ok)?;
+        let config = loading
+            .and_then(|thread| thread.join().ok())
+            .filter(Config::is_of_repository)
+            .map_or_else(|| Config::load(self), Ok)?;
         Ok(loaded.get_or_init(|| config))
     }
 
@@ -85,7 +88,8 @@ pub struct Repo {
 impl Repo {
     /// The repository that git would use here. It also finds the one that a released directory belonged to.
     pub fn discover(needs_settings: bool) -> Result<Self> {
-        let loading = needs_settings.then(Config::start_loading).flatten();
+        // A git that this thread started would wait for the core that this thread keeps busy.
+        let loading = needs_settings.then(|| thread::Builder::new().spawn(Config::of_current_directory).ok()).flatten();
         configure_libgit2();
         let raw = match Repository::open_from_env() {
             Ok(raw) => raw,

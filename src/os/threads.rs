@@ -29,15 +29,14 @@ pub fn start() {
 ///
 /// Where the pool is small, more threads help. They end with the job, since each that is left delays our exit.
 pub fn wait_for_each<T: Sync>(items: &[T], act: impl Fn(&T) -> Result<()> + Sync) -> Result<()> {
-    const ITEMS_PER_THREAD: usize = 3;
-    const MOST_THREADS: usize = 5;
+    const MOST_THREADS: usize = 16;
     let (next, failure) = (AtomicUsize::new(0), OnceLock::new());
     let work = || {
         let mut untaken = std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed)));
         let _ = untaken.try_for_each(&act).map_err(|error| failure.set(error));
     };
     let pool = rayon::current_num_threads();
-    let wanted = if pool == 1 { 1 } else { (items.len() / ITEMS_PER_THREAD).min(MOST_THREADS) };
+    let wanted = if pool == 1 { 1 } else { items.len().isqrt().min(MOST_THREADS) };
     std::thread::scope(|scope| {
         // Whatever a thread that cannot be started would have done, the others do.
         (pool..wanted).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
