@@ -88,7 +88,8 @@ pub struct Repo {
 impl Repo {
     /// The repository that git would use here. It also finds the one that a released directory belonged to.
     pub fn discover(needs_settings: bool) -> Result<Self> {
-        // A git that this thread started would wait for the core that this thread keeps busy.
+        // Nearly every command needs the pool. Started first, it leaves git the core that this thread does not keep busy.
+        needs_settings.then(threads::start);
         let loading = needs_settings.then(|| thread::Builder::new().spawn(Config::of_current_directory).ok()).flatten();
         configure_libgit2();
         let raw = match Repository::open_from_env() {
@@ -104,8 +105,7 @@ impl Repo {
         };
         let mut repo = Self::located(raw)?;
         if loading.is_some() {
-            // Nearly every command needs these, and they cost nothing while git lists the settings.
-            threads::start();
+            // This too is nearly always needed, and costs nothing while git lists the settings.
             let _ = repo.raw.head().and_then(|head| head.peel_to_tree());
         }
         repo.location.config = Arc::new(LazyConfig { loading: loading.into(), loaded: OnceLock::new() });
