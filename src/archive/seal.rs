@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, path::Path};
 use super::Entry;
 use crate::{
     base::{Context, Digest, Error, RelPath, Result, ShortId},
+    journal::{Claim, recover},
     os::{FileKind, Lock, Stat, copy, durable, fs, users},
     store::{Store, document},
 };
@@ -15,6 +16,15 @@ const UNREAD: &str = "unread";
 impl Entry {
     /// Makes what was moved in durable, and records its digests, unless someone may still be writing to it.
     pub(super) fn seal(store: &Store, id: &ShortId, wait: bool) -> Result<()> {
+        // An undo or a deletion may take the parts away meanwhile, and then they need no digests.
+        let is_taken = || -> Result<bool> {
+            Ok(recover::is_claimed(store, &Claim::Entry(id.to_string()))?
+                || Self::read(store, id)?.is_none_or(|entry| entry.restored_by.is_some()))
+        };
+        Self::record_digests(store, id, wait).or_else(|error| if is_taken()? { Ok(()) } else { Err(error) })
+    }
+
+    fn record_digests(store: &Store, id: &ShortId, wait: bool) -> Result<()> {
         let directory = Self::directory(store, id)?;
         let (path, moved) = (directory.join(DIGESTS), directory.join("moved"));
         if !fs::exists(&moved)? || fs::exists(&path)? || Self::is_unfinished(store, id)? {

@@ -182,6 +182,12 @@ pub fn any_unsettled(session: &Session) -> Result<bool> {
     Ok(Unsettled::all(&session.store)?.iter().any(|unsettled| !matches!(unsettled.history, Ok(None))))
 }
 
+/// Whether an operation that has not ended, dead or alive, holds `claim`.
+pub fn is_claimed(store: &Store, claim: &super::Claim) -> Result<bool> {
+    let all = Unsettled::all(store)?;
+    Ok(all.iter().flat_map(|it| it.history.iter().flatten()).any(|history| history.begin.claims.contains(claim)))
+}
+
 /// Whether a plan that is not through yet moves something to `path`.
 pub fn is_being_put_in_place(store: &Store, path: &Path) -> Result<bool> {
     let all = Unsettled::all(store)?;

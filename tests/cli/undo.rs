@@ -313,3 +313,16 @@ fn it_does_not_choose_between_operations_that_start_alike() {
     assert_eq!(repo.wt("undo").arg(first[..11].to_uppercase()).by("ann").result()["undone"], first);
     assert!(!repo.place_of("second").exists());
 }
+
+#[test]
+fn a_drain_does_not_fail_on_the_entry_that_it_is_emptying() {
+    let repo = Sandbox::new();
+    repo.acquire("task").sh("mkdir scratch; echo rows >scratch/db");
+    repo.sh("git wt release task; git wt recover; rm .git/git-wt/archive/*/digests");
+    let drain = "cd $SANDBOX/repo; [ -e .git/git-wt/archive/*/moved/0 ] || { git wt pool drain; echo $? >>~/drained; }";
+
+    repo.wt("undo").at("stepped", drain).ok();
+
+    assert_eq!(repo.sh("sort -u ~/drained"), "0");
+    assert_eq!(repo.place_of("task").read("scratch/db"), "rows");
+}
