@@ -166,7 +166,7 @@ impl TrunkCheckout {
             (0..written.entries().len()).filter(|&at| is_written(written.path_at(at))).collect();
         let conversions = Conversions::load(&self.repo, &staging.new, &written, [].iter())?;
         operation.staging_checkout(location, &staging.new)?.write(&mut written, &positions, &conversions)?;
-        staging.add_steps(operation, &site, plan)?;
+        staging.add_steps(operation, &site, &[], plan)?;
         // The files that go may be all that is durable of trunk's last commits.
         self.repo.note_recent_commits(scan.head.commit, None, &mut operation.unsynced)?;
         index.written = scan.index.written;

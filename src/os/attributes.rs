@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::fs;
 use crate::base::{Context, Result, bytes};
 
+const ACCESS_LIST: &[u8] = b"system.posix_acl_access";
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Attribute {
     #[serde(with = "bytes")]
@@ -33,14 +35,22 @@ pub fn read(path: &Path) -> Result<Vec<Attribute>> {
     where_possible(read()).cannot("read the attributes of", path)
 }
 
-/// Gives them to a file or directory that we have just made. The caller sets its permissions afterwards.
-pub fn write(path: &Path, attributes: &[Attribute]) -> Result<()> {
-    for Attribute { name, value } in attributes {
-        // Setting one takes the right to write, which an access list can take away.
+/// Gives them, and then `permissions`, to a file or directory that we have just made.
+///
+/// If its access list cannot be set, it is open to its owner alone.
+pub fn write(path: &Path, attributes: &[Attribute], mut permissions: u32) -> Result<()> {
+    let (lists, notes): (Vec<_>, Vec<_>) = attributes.iter().partition(|it| it.name == ACCESS_LIST);
+    // A note takes the right to write, which an access list can take away.
+    if !notes.is_empty() {
         fs::set_permissions(path, 0o700)?;
-        where_possible(xattr::set(path, fs::name(name), value)).cannot("set the attributes of", path)?;
     }
-    Ok(())
+    for Attribute { name, value } in notes.into_iter().chain(lists) {
+        let set = xattr::set(path, fs::name(name), value).map(|()| true);
+        if !where_possible(set).cannot("set the attributes of", path)? && name == ACCESS_LIST {
+            permissions &= !0o077;
+        }
+    }
+    fs::set_permissions(path, permissions)
 }
 
 /// No file is held up by a file system without attributes, by a user whom a container does not know, or by having gone.

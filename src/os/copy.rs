@@ -39,8 +39,7 @@ pub fn verified_tree(from: &Path, to: &Path) -> Result<()> {
 
 /// Gives a copy the extended attributes and the permissions of its original.
 pub fn access(from: &Path, stat: &Stat, to: &Path) -> Result<()> {
-    attributes::write(to, &attributes::read(from)?)?;
-    fs::set_permissions(to, stat.permissions)
+    attributes::write(to, &attributes::read(from)?, stat.permissions)
 }
 
 pub fn symlink(from: &Path, to: &Path) -> Result<()> {

@@ -38,9 +38,7 @@ impl Snapshot {
             index,
             self.files.iter().map(|saved| &saved.path),
         )?;
-        checkout.write(index, &positions, &conversions)?;
-        let mut checked_out = positions.iter().filter_map(|&position| self.file(index.path_at(position)));
-        checked_out.try_for_each(|saved| attributes::write(&checkout.root.join(&saved.path), &saved.attributes))
+        checkout.write(index, &positions, &conversions)
     }
 
     /// Whether the file for the entry at `position` is what a checkout gives.
@@ -52,7 +50,7 @@ impl Snapshot {
         }
     }
 
-    /// Gives files and directories their saved permissions. It comes last, since it may make them read-only.
+    /// Gives files and directories their saved permissions and attributes. It comes last, since it may make them read-only.
     pub fn apply_permissions(&self, root: &Path) -> Result<()> {
         for saved in self.files.iter().rev().filter(|saved| fs::is_reachable(root, &saved.path)) {
             let (Content::Directory { permissions } | Content::File { permissions, .. }) = saved.content else {
@@ -60,7 +58,7 @@ impl Snapshot {
             };
             let path = root.join(&saved.path);
             if Stat::of(&path)?.is_some_and(|stat| Some(stat.kind) == saved.content.kind()) {
-                fs::set_permissions(&path, permissions)?;
+                attributes::write(&path, &saved.attributes, permissions)?;
             }
         }
         Ok(())
@@ -94,11 +92,7 @@ impl Saved {
             return Ok(());
         }
         fs::create_directories(fs::parent(path))?;
-        self.create(repo, store, path)?;
-        attributes::write(path, &self.attributes)
-    }
 
-    fn create(&self, repo: &Repo, store: &Store, path: &Path) -> Result<()> {
         match self.content {
             Content::Symlink { ref target } => std::os::unix::fs::symlink(target, path).cannot("create", path),
             Content::File { bytes: Bytes::Stored(digest), .. } => {

@@ -105,11 +105,11 @@ pub fn restore(
     steps::lock_index(operation, &lock, &mut plan)?;
     let staging = steps::Staging::new(operation, &scan.root, None)?;
     target.stage(operation, &staging, &inside)?;
-    staging.add_steps(operation, &inside, &mut plan)?;
+    staging.add_steps(operation, &inside, &checkpoint.snapshot.files, &mut plan)?;
     for (site, external) in externals.iter().zip(&checkpoint.external).filter(|(site, _)| !site.changes.is_empty()) {
         let staging = steps::Staging::new(operation, &site.root, Some(&external.path))?;
         staging.write_saved(operation, site, &external.files)?;
-        staging.add_steps(operation, site, &mut plan)?;
+        staging.add_steps(operation, site, &external.files, &mut plan)?;
     }
     if let Some(index) = target.new_index(&inside)? {
         steps::replace_index(operation, &index, &index_path, index_identity, &mut plan)?;

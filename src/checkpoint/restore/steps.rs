@@ -7,7 +7,7 @@ use crate::{
     base::{Context, RelPath, Result, ShortId},
     git::index::Index,
     journal::{Directory, Operation, Place, Plan, Step, Swap},
-    os::{FileKind, Identity, Stat, fs, interrupt, mounts::Mounts},
+    os::{FileKind, Identity, Stat, attributes, fs, interrupt, mounts::Mounts},
     snapshot::Saved,
 };
 
@@ -48,7 +48,8 @@ impl Staging {
         Ok(())
     }
 
-    pub fn add_steps(&self, operation: &mut Operation, site: &Site, plan: &mut Plan) -> Result<()> {
+    /// The new files get the attributes that they have in `files`.
+    pub fn add_steps(&self, operation: &mut Operation, site: &Site, files: &[Saved], plan: &mut Plan) -> Result<()> {
         let place = |path: &RelPath| Place { root: site.root.clone().into(), path: path.clone() };
         let directory = |path, before, after| {
             (before != after).then(|| Step::Directory(Directory { place: place(path), before, after }))
@@ -91,7 +92,8 @@ impl Staging {
                     }
                     let kind = Stat::required(&aside)?.kind;
                     if let Some(permissions) = permissions.filter(|_| kind != FileKind::Symlink) {
-                        fs::set_permissions(&aside, permissions)?;
+                        let saved = Saved::find(files, change.path.as_bytes());
+                        attributes::write(&aside, saved.map_or(&[], |it| &it.attributes), permissions)?;
                     }
                     operation.unsynced.tree(&aside)?;
                     plan.reversible.push(Step::Swap(Swap::new(place(&change.path), aside, change.identity)?));

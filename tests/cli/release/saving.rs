@@ -176,3 +176,23 @@ cases!(what_changes_after_the_scan_survives {
     when_the_directory_may_be_reused("4");
     when_the_directory_is_deleted("0");
 });
+
+fn a_file_whose_access_list_cannot_be_set_is_closed_to_its_group(away: &str, back: &str) {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.sh("echo secret >notes");
+    xattr::set(task.join("notes"), "system.posix_acl_access", &hex::decode(ACCESS_LIST).unwrap()).unwrap();
+    assert_eq!(task.sh("stat -c %a notes"), "440");
+
+    repo.sh(&format!("{away}; strace -f -o /dev/null -e inject=lsetxattr:error=EOPNOTSUPP git-wt {back}"));
+
+    assert_eq!(task.sh("stat -c %a notes; cat notes"), "400\nsecret");
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn no_lost_access_list_opens_a_file() {
+    a_file_whose_access_list_cannot_be_set_is_closed_to_its_group("git wt release --force task", "undo");
+    let away = "cd ../repo.wt/task; git wt checkpoint; rm -f notes";
+    a_file_whose_access_list_cannot_be_set_is_closed_to_its_group(away, "restore @1");
+}
