@@ -1,6 +1,6 @@
 //! An entry of the queue. It holds all that decides how it lands, so the driver's settings never do.
 
-use std::{path::PathBuf, time::Duration};
+use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -195,22 +195,23 @@ impl Entry {
         Ok(all)
     }
 
-    /// The latest with a task of that name, or else the one whose id starts with `selector`.
+    /// The latest with a task of that name, or else, unless a task has that name, the one whose id starts so.
     pub fn select(store: &Store, selector: &str) -> Result<Self> {
-        let mut ids = Vec::new();
+        let mut entries = HashMap::new();
         for area in [Area::Queue, Area::Landed] {
             for entry in Self::all(store, area)?.into_iter().rev() {
                 if entry.names().any(|name| name == selector) {
                     return Ok(entry);
                 }
-                ids.push(entry.id);
+                entries.insert(entry.id.clone(), entry);
             }
         }
-        let unknown = || {
+        let is_task = store.records()?.iter().flat_map(|(_, record)| record).any(|it| it.name.as_str() == selector);
+        let id = if is_task { None } else { ShortId::complete(selector, || Ok(entries.keys().cloned()))? };
+        id.and_then(|id| entries.remove(&id)).ok_or_else(|| {
             Error::refused("no-such-entry", format!("'{selector}' has never been queued"))
                 .hint(Hint::wt(&["queue", "list", "--all"]))
-        };
-        Self::read(store, &ShortId::complete(selector, || Ok(ids))?.ok_or_else(unknown)?)?.ok_or_else(unknown)
+        })
     }
 
     pub fn claim(&self) -> Claim {

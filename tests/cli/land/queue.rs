@@ -49,6 +49,19 @@ fn an_entry_keeps_its_own_check_strategy_and_identity() {
 }
 
 #[test]
+fn the_name_of_a_task_is_never_the_start_of_an_id() {
+    let repo = Sandbox::new();
+    enqueue(&repo, &["queued"]);
+    let start = repo.wt("queue").result()["entries"][0]["entry"].as_str().unwrap()[..4].to_owned();
+    repo.wt("queue log").arg(&start).ok();
+    repo.acquire(&start);
+
+    repo.wt("queue drop").arg(&start).exits(exit::REFUSED).says("never been queued");
+
+    assert_eq!(waiting(&repo), json!(["queued"]));
+}
+
+#[test]
 fn a_dropped_entry_goes_back_to_its_owner() {
     let repo = Sandbox::new();
     enqueue(&repo, &["a", "b", "c"]);
