@@ -37,7 +37,7 @@ const OUTPUTS: &[Output] = &[
     Output { name: ".parcel-cache", beside: NODE, mentions: "\"parcel\"", inside: &["data.mdb"], evidence: "Parcel's cache" },
     Output { name: ".turbo", beside: &["turbo.json"], mentions: "", inside: &["cache", "cookies"], evidence: "Turborepo's cache" },
     // These two empty their directories on every build.
-    Output { name: "dist", beside: NODE, mentions: "vite build", inside: &["assets/*[-.]????????.js", ".vite"], evidence: "output of Vite" },
+    Output { name: "dist", beside: NODE, mentions: "vite build", inside: &["assets/index[-.]????????.js", "assets/main[-.]????????.js", ".vite"], evidence: "output of Vite" },
     Output { name: "build", beside: NODE, mentions: "\"react-scripts\"", inside: &["asset-manifest.json"], evidence: "output of react-scripts" },
     Output { name: ".eslintcache", beside: NODE, mentions: "\"eslint\"", inside: &[], evidence: "ESLint's cache" },
     Output { name: "*.tsbuildinfo", beside: &["tsconfig.json"], mentions: "", inside: &[], evidence: "TypeScript's build information" },

@@ -82,6 +82,7 @@ cases!(stays_in_place {
     a_tracked_file_that_a_setting_calls_disposable("a.log", "git add -f a.log; git config wt.disposable '*.log'");
     build_output_that_is_not_ignored("target/debug/app", "sed -i /target/d .gitignore");
     assets_that_vite_did_not_make("dist/assets/logo.psd", r#"echo dist >>.gitignore; echo '"vite build"' >package.json"#);
+    a_script_whose_name_only_looks_hashed("dist/assets/my-tracking.js", r#"echo dist >>.gitignore; echo '"vite build"' >package.json"#);
     a_source_beside_what_a_venv_creates(".venv/app.py", "");
     a_source_in_an_ignored_project_that_cmake_built_in_place(
         "scratch/main.c",
