@@ -16,14 +16,14 @@ use crate::{
 const SMALL_PACK: u64 = 8 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Generation {
+pub(super) enum Generation {
     Fresh,
     Merged,
 }
 
 impl Generation {
     /// git ends the name of a pack that it writes with a dash and its checksum.
-    fn of(name: &str) -> Option<Self> {
+    pub(super) fn of(name: &str) -> Option<Self> {
         let own_part = name.strip_prefix(PREFIX)?.strip_suffix(".pack")?;
         Some(if own_part.contains('-') { Self::Merged } else { Self::Fresh })
     }

@@ -29,7 +29,7 @@ pub use committer::Committer;
 pub use config::Config;
 pub use object_id::ObjectId;
 pub use objects::{ObjectWriter, TreeEdit, mode};
-pub use pack::{remove_unfinished_packs, temporary_pack_files};
+pub use pack::{temporary_pack_files, unfinished_packs};
 pub use refs::{Branch, Head};
 pub use repo::{Location, Repo};
 pub use trunk::Trunk;

@@ -11,7 +11,7 @@ use gix_pack::data::{Version, entry::Header, header};
 use gix_zlib::{Compression, stream::deflate};
 use tempfile::NamedTempFile;
 
-use super::ObjectId;
+use super::{ObjectId, crowded_packs::Generation};
 use crate::{
     base::{Context, Digest, Result, ShortId},
     os::{
@@ -153,18 +153,17 @@ fn own_prefix(directory: &Path) -> String {
     format!("{PREFIX}{:.8}", Digest::of(directory.as_os_str().as_encoded_bytes()).to_string())
 }
 
-/// Removes each pack whose writer ended after it had named the pack and before it had named the index.
-pub fn remove_unfinished_packs(directory: &Path) -> Result<()> {
-    let (names, prefix) = (fs::parsed_names::<String>(directory)?, own_prefix(directory));
-    let is_fresh =
-        |name: &&String| name.strip_prefix(&prefix).is_some_and(|it| it.ends_with(".pack") && !it.contains('-'));
+/// The packs whose writers ended after they had named the pack and before they had named the index.
+pub fn unfinished_packs(directory: &Path) -> Result<Vec<PathBuf>> {
+    let (names, prefix, mut packs) = (fs::parsed_names::<String>(directory)?, own_prefix(directory), Vec::new());
+    let is_fresh = |name: &&String| name.starts_with(&prefix) && Generation::of(name) == Some(Generation::Fresh);
     for pack in names.iter().filter(is_fresh).map(|name| directory.join(name)) {
         // In this order, since a writer names the index before its marker goes.
         if !fs::exists(pack.with_extension(KEEP))? && !fs::exists(pack.with_extension("idx"))? {
-            fs::remove_file(pack)?;
+            packs.push(pack);
         }
     }
-    Ok(())
+    Ok(packs)
 }
 
 /// The temporary files of all [`PackWriter`]s in `directory`. A marker that is newer than its pack's index is the user's.

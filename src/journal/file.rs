@@ -171,6 +171,10 @@ impl Unsettled {
         fs::parsed_names(&store.area(Area::Operations))?.into_iter().map(one).collect()
     }
 
+    pub fn has_claimed(&self, claim: &Claim) -> bool {
+        self.history.iter().flatten().any(|history| history.begin.claims.contains(claim))
+    }
+
     pub fn is_alive(&self) -> Result<bool> {
         let path = self.directory.join(FILE_NAME);
         let Some(file) = optional(fs::open_no_follow(&path)).cannot("open", &path)? else { return Ok(false) };

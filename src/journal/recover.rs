@@ -129,8 +129,9 @@ fn remove_stray_pack_files(session: &Session) -> Result<()> {
         let named = unsettled.history?.map(|history| history.scratch).unwrap_or_default();
         files.retain(|file| named.iter().all(|path| path.file_name() != file.file_name()));
     }
-    files.iter().try_for_each(fs::remove_file)?;
-    git::remove_unfinished_packs(&packs)
+    let remove = |file| fs::remove_file(file).map(|()| session.note_effect(Effect::Changed));
+    files.into_iter().try_for_each(remove)?;
+    git::unfinished_packs(&packs)?.into_iter().try_for_each(remove)
 }
 
 /// Finishes the caller's dead operations that are past their commit points, and so have one outcome.
@@ -155,8 +156,10 @@ pub fn outwait(session: &Session, claim: super::Claim) -> Result<()> {
 /// Fails if an operation that has died holds any of `claims`.
 pub fn require_settled(session: &Session, claims: &[super::Claim]) -> Result<()> {
     for unsettled in Unsettled::all(&session.store)? {
-        let mut held = unsettled.history.iter().flatten().flat_map(|history| &history.begin.claims);
-        if held.any(|claim| claims.contains(claim)) && !unsettled.is_alive()? && fs::exists(&unsettled.directory)? {
+        if claims.iter().any(|claim| unsettled.has_claimed(claim))
+            && !unsettled.is_alive()?
+            && fs::exists(&unsettled.directory)?
+        {
             let message = format!("operation {} is unfinished, and may need this", unsettled.id);
             return Err(Error::unfinished("unfinished", message).hint(Hint::wt(&["recover"])));
         }
@@ -184,8 +187,7 @@ pub fn any_unsettled(session: &Session) -> Result<bool> {
 
 /// Whether an operation that has not ended, dead or alive, holds `claim`.
 pub fn is_claimed(store: &Store, claim: &super::Claim) -> Result<bool> {
-    let all = Unsettled::all(store)?;
-    Ok(all.iter().flat_map(|it| it.history.iter().flatten()).any(|history| history.begin.claims.contains(claim)))
+    Ok(Unsettled::all(store)?.iter().any(|unsettled| unsettled.has_claimed(claim)))
 }
 
 /// Whether a plan that is not through yet moves something to `path`.

@@ -197,7 +197,7 @@ fn it_removes_a_pack_marker_that_no_journal_names_unless_the_user_made_it() {
     let mark = r#"set -- wt-*.idx; touch -r $1 ${1%idx}keep; touch -d '1 min' ${2%idx}keep; echo ${2%idx}keep"#;
     let users = packs.sh(mark);
 
-    repo.settle();
+    assert_eq!(repo.wt("recover").json(0)["state"], "changed");
 
     assert_eq!(packs.sh("echo *.keep"), users);
 }
