@@ -78,9 +78,16 @@ pub fn undo(session: &Session, wanted: Option<&str>, options: &revive::Options) 
 
 fn named(session: &Session, wanted: &str) -> Result<Event> {
     let unknown = || nothing(format!("there is no operation '{wanted}'"));
-    let events = || -> Result<_> { Ok(session.store.events()?.flatten()) };
-    let id = ShortId::complete(wanted, || Ok(events()?.map(|event| event.operation)))?.ok_or_else(unknown)?;
-    for event in events()? {
+    let all_ids = || {
+        let ids = session.store.events()?.map(|event| Ok(event?.operation)).collect::<Result<Vec<_>>>();
+        ids.map_err(|why| Error {
+            message: format!("'{wanted}' could mean several, so give the whole id: {why}"),
+            ..why
+        })
+    };
+    let id = ShortId::complete(wanted, all_ids)?.ok_or_else(unknown)?;
+    for event in session.store.sound_events()? {
+        let event = event?;
         if event.request.undoes.as_ref() == Some(&id) && has_undone(&event) {
             return Err(nothing(format!("operation {wanted} was undone already, by operation {}", event.operation)));
         } else if event.operation == id {

@@ -72,7 +72,8 @@ fn post_checkout(repo: &Repo, worktree: &Worktree, base: ObjectId) -> Result<Opt
 fn submodule_update(repo: &Repo, worktree: &Worktree) -> Result<Option<Command>> {
     let Some(main) = repo.main_worktree()? else { return Ok(None) };
     let list = ["config", "--file", ".gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$"];
-    let listing = worktree.open(repo)?.location.git().args(list).ask()?.unwrap_or_default();
+    // A file that git cannot parse names no submodule, and keeps nobody from checking it out to mend it.
+    let listing = worktree.open(repo)?.location.git().args(list).ask(&[1, 128])?.unwrap_or_default();
     let paths = listing.split_str("\0").filter_map(|setting| Some(fs::name(setting.split_once_str("\n")?.1)));
     let wanted = |path| {
         Ok((fs::exists(main.path.join(path).join(".git"))? && fs::is_directory(worktree.path.join(path))?)

@@ -97,6 +97,10 @@ impl Entry {
         document::read(&Self::directory(store, id)?.join(Self::DOCUMENT))
     }
 
+    pub fn read_if_sound(store: &Store, id: &ShortId) -> Result<Option<Self>> {
+        document::read_if_sound(&Self::directory(store, id)?.join(Self::DOCUMENT))
+    }
+
     /// Whether the operation that makes entry `id` has yet to end. Until then its recovery relies on the entry and its
     /// leftovers, and nobody else may touch them.
     pub fn is_unfinished(store: &Store, id: &ShortId) -> Result<bool> {

@@ -131,6 +131,11 @@ impl Error {
         self.code == "io"
     }
 
+    /// Whether what was stored has been read, and is not what we wrote.
+    pub fn is_damage(&self) -> bool {
+        self.code == "damaged-state"
+    }
+
     /// The most precise thing that it says in one line.
     pub fn reason(&self) -> &str {
         self.blockers.first().map_or(&self.message, |blocker| &blocker.message)

@@ -13,14 +13,10 @@ use super::{
 };
 use crate::{
     allocation::{
-        extract,
         release::{self, Releases},
-        revive::{self, Revived},
+        revive::Revived,
     },
-    archive::{
-        Entry,
-        catalog::{self, Listed},
-    },
+    archive::catalog::{self, Listed},
     base::{Error, Reporter, Result, ShortId, text},
     journal::{Mode, Outcome, Session},
     upkeep::archiving::{self, Consent},
@@ -149,16 +145,9 @@ impl Run for Args {
                 .map(Answer::Created)
             }
             Action::Restore { entry, elsewhere, paths, .. } => {
-                let (ids, options, paths) = ([select(entry)?], elsewhere.options()?, values::paths_from_root(paths)?);
-                let entry = Entry::read(&session.store, &ids[0])?;
-                // Copies of single files leave the entry as it is.
-                entry.iter().filter(|_| paths.is_empty()).try_for_each(|entry| entry.require_owner(session))?;
-                let has_worktree = entry.is_some_and(|it| it.snapshot.is_some() && it.restored_by.is_none());
-                let restored = match paths.is_empty() && has_worktree {
-                    true => revive::revive(session, &ids, &options)?,
-                    false => extract::extract(session, &ids, &paths, options.path.as_deref())?,
-                };
-                restored.map(|(operation, restored)| Answer::Restored { operation, restored })
+                let (id, options, paths) = (select(entry)?, elsewhere.options()?, values::paths_from_root(paths)?);
+                archiving::restore(session, id, &paths, &options)?
+                    .map(|(operation, restored)| Answer::Restored { operation, restored })
             }
             Action::Delete { entries, older_than, yes, .. } => {
                 let mut ids = match *older_than {

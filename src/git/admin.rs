@@ -40,7 +40,7 @@ pub fn stage(caller: &Repo, model: &Path, staged: &Path, work_dir: &Path, head: 
     if from.config()?.flag("extensions.worktreeconfig", false)? && copy_to_staged("config.worktree")? {
         for key in ["core.bare", "core.worktree"] {
             let file = staged.join("config.worktree");
-            from.git().args(["config", "--file"]).args([file]).args(["--unset-all", key]).ask()?;
+            from.git().args(["config", "--file"]).args([file]).args(["--unset-all", key]).ask(&[5])?;
         }
     }
     let target = match (&head.branch, head.commit) {

@@ -34,9 +34,8 @@ impl Repo {
         if is_drafted && take_lock(&draft, &lock).is_ok() {
             let branch = Branch::from_full_name(name.as_bytes());
             if self.is_free(name, branch.as_ref()).unwrap_or(false) && fs::rename_new(&lock, &path).is_ok() {
-                // A branch can do without this line. A reflog without its branch would block the names below it.
-                let _ = branch.map(|_| self.start_reflog(name, commit, reason));
-                return Ok(());
+                // Only now, since a reflog without its branch would block the names below it.
+                return branch.map_or(Ok(()), |_| self.start_reflog(name, commit, reason));
             }
             fs::remove_file(&lock)?;
         }

@@ -130,9 +130,14 @@ impl Repo {
 
     /// The time before which git lets go of commits that only a reflog holds, if the user has set one.
     pub fn reflog_expiry(&self) -> Result<Option<Timestamp>> {
-        let ask = ["config", "--type=expiry-date", "gc.reflogExpireUnreachable"];
-        let seconds = self.location.git().args(ask).ask()?.and_then(|it| it.trim().to_str().ok()?.parse().ok());
-        Ok(seconds.and_then(|seconds| Timestamp::from_second(seconds).ok()))
+        let (config, key) = (self.config()?, "gc.reflogexpireunreachable");
+        if config.string(key).is_none() {
+            return Ok(None);
+        }
+        let seconds = self.location.git().args(["config", "--type=expiry-date", key]).run()?;
+        let seconds: u64 = seconds.trim().to_str_lossy().parse().map_err(|_| config.invalid(key, "a date"))?;
+        // For git, "now" is the end of time.
+        Ok(Some(i64::try_from(seconds).ok().and_then(|it| Timestamp::from_second(it).ok()).unwrap_or(Timestamp::MAX)))
     }
 
     /// Whether the reflog of `full_name` shows that it has only followed commits made elsewhere, as by a fast-forward.
@@ -153,7 +158,7 @@ impl Repo {
             return Ok(Some(commit.id().into()));
         }
         let verify = ["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")];
-        Ok(self.location.git().args(verify).ask()?.and_then(|id| ObjectId::from_hex(id.trim())))
+        Ok(self.location.git().args(verify).ask(&[1, 128])?.and_then(|id| ObjectId::from_hex(id.trim())))
     }
 
     /// An existing branch that rules out `branch`, as `feat` and `feat/x` do each other.

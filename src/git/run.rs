@@ -103,22 +103,21 @@ impl Git {
     }
 
     /// Returns standard output. A failure carries git's own message.
-    pub fn run(mut self) -> Result<Vec<u8>> {
+    pub fn run(self) -> Result<Vec<u8>> {
+        self.ask(&[]).map(Option::unwrap_or_default)
+    }
+
+    /// The same, or `None` if git exits with one of the statuses that mean `no`.
+    pub fn ask(mut self, no: &[i32]) -> Result<Option<Vec<u8>>> {
         let output = self.output()?;
-        if output.status.success() {
-            return Ok(output.stdout);
+        if output.status.success() || output.status.code().is_some_and(|code| no.contains(&code)) {
+            return Ok(output.status.success().then_some(output.stdout));
         }
         interrupt::check()?;
         let said = output.stderr.trim().to_str_lossy();
         let lines: Vec<&str> = said.lines().map(|line| line.trim_start_matches("fatal: ")).collect();
         let message = if lines.is_empty() { format!("git failed with {}", output.status) } else { lines.join("; ") };
         Err(failure(output.status, message))
-    }
-
-    /// Returns standard output, or `None` if git's answer is no.
-    pub fn ask(mut self) -> Result<Option<Vec<u8>>> {
-        let output = self.output()?;
-        Ok(output.status.success().then_some(output.stdout))
     }
 
     pub fn output(&mut self) -> Result<Output> {

@@ -133,8 +133,12 @@ fn commit(operation: &mut Operation, repo: &Repo, record: &Record) -> Result<Opt
         status => Err(run::failure(status, format!("git commit failed with {status}"))),
     })?;
     // A post-commit hook may have made more.
-    let made = repo.commits_between(parent.as_slice(), repo.head()?.commit.as_slice())?;
-    Ok(made.into_iter().find(|&commit| repo.parents(commit).is_ok_and(|parents| parents == parent.as_slice())))
+    for commit in repo.commits_between(parent.as_slice(), repo.head()?.commit.as_slice())? {
+        if repo.parents(commit)? == parent.as_slice() {
+            return Ok(Some(commit));
+        }
+    }
+    Ok(None)
 }
 
 /// `HEAD`, if an attempt that was cut short made it. `undo` takes it off the branch, so it must not be the user's.

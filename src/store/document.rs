@@ -66,9 +66,9 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     fs::read_no_follow(path)?.map(|bytes| decode(path, &bytes)).transpose()
 }
 
-/// For one of many, which must not hold up the others if it is damaged. A failure to read it is still an error.
+/// For one of many, which must not hold up the others if it is damaged. Any other failure is still an error.
 pub fn read_if_sound<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    Ok(fs::read_no_follow(path)?.and_then(|bytes| decode(path, &bytes).ok()))
+    read(path).or_else(|error| if error.is_damage() { Ok(None) } else { Err(error) })
 }
 
 /// Writes a document where nobody can see it yet. The caller syncs it.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Owner, Store, document};
 use crate::{
-    base::{Context, Result, ShortId, optional, text},
+    base::{Context, Error, Result, ShortId, optional, text},
     os::{Lock, durable, fs},
 };
 
@@ -99,13 +99,18 @@ impl Store {
         Ok(events)
     }
 
+    /// The same without the damaged ones.
+    pub fn sound_events(&self) -> Result<impl Iterator<Item = Result<Event>>> {
+        Ok(self.events()?.filter(|event| !event.as_ref().is_err_and(Error::is_damage)))
+    }
+
     /// The number of the latest readable event, counting any damaged ones after it.
     pub fn last_seq(&self) -> Result<u64> {
         let mut damaged = 0;
         for event in self.events()? {
             match event {
                 Ok(event) => return Ok(event.seq + damaged),
-                Err(error) if error.code == "damaged-state" => damaged += 1,
+                Err(error) if error.is_damage() => damaged += 1,
                 Err(error) => return Err(error),
             }
         }
@@ -123,7 +128,14 @@ impl Store {
 
     /// Whether `operation`, which began after event `seq`, is in the log.
     pub fn has_logged(&self, operation: &ShortId, seq: u64) -> Result<bool> {
-        Ok(self.events()?.flatten().take_while(|event| event.seq > seq).any(|event| event.operation == *operation))
+        for event in self.sound_events()? {
+            match event? {
+                event if event.seq <= seq => break,
+                event if event.operation == *operation => return Ok(true),
+                _ => {}
+            }
+        }
+        Ok(false)
     }
 
     /// Drops the events at its start that are no later than `through` and older than `age`. Returns how many.

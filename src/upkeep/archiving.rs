@@ -1,4 +1,4 @@
-//! The archive as a whole: choosing what to put away, listing it, and the one way to destroy it.
+//! The archive as a whole: choosing what to put away, listing it, restoring, and the one way to destroy it.
 
 use std::time::Duration;
 
@@ -6,13 +6,18 @@ use jiff::Timestamp;
 
 use super::file_store;
 use crate::{
-    allocation::{Worktree, checkpoints::archived_timeline, inspect},
+    allocation::{
+        Worktree,
+        checkpoints::archived_timeline,
+        extract, inspect,
+        revive::{self, Revived},
+    },
     archive::{
         Entry,
         catalog::{self, Catalog, Listed},
         purge,
     },
-    base::{Blocker, Error, Result, ShortId, text},
+    base::{Blocker, Error, RelPath, Result, ShortId, text},
     checkpoint::{Checkpoint, Class},
     journal::{Claim, Operation, Outcome, Plan, Session, Step},
     os::{Stat, Time, fs},
@@ -116,6 +121,22 @@ pub fn is_older(time: Timestamp, age: Duration) -> bool {
     Timestamp::now().duration_since(time).try_into().is_ok_and(|since: Duration| since >= age)
 }
 
+/// Brings back the entry `id`, or copies of `paths` alone, which leave it as it is and so are anyone's to take.
+pub fn restore(
+    session: &Session,
+    id: ShortId,
+    paths: &[RelPath],
+    options: &revive::Options,
+) -> Result<Outcome<(ShortId, Vec<Revived>)>> {
+    if let Some(entry) = Entry::read(&session.store, &id)?.filter(|_| paths.is_empty()) {
+        entry.require_owner(session)?;
+        if entry.snapshot.is_some() && entry.restored_by.is_none() {
+            return revive::revive(session, &[id], options);
+        }
+    }
+    extract::extract(session, &[id], paths, options.path.as_deref())
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Consent {
     Given,
@@ -139,9 +160,9 @@ pub fn delete(session: &Session, ids: &[ShortId], consent: Consent) -> Result<Ou
             doomed.retain(|listed| listed.unique.is_empty());
         } else {
             // A damaged one has no known owner, and only its id selects it.
-            ids.iter()
-                .filter_map(|id| Entry::read(&session.store, id).ok()?)
-                .try_for_each(|it| it.require_owner(session))?;
+            for id in ids {
+                Entry::read_if_sound(&session.store, id)?.iter().try_for_each(|it| it.require_owner(session))?;
+            }
         }
         let losses: Vec<String> = doomed
             .iter()

@@ -261,7 +261,7 @@ impl<'a> Collector<'a> {
                 entry.restored_by.is_none() && (stands_for_reflog || !archiving::is_older(entry.created, self.expiry))
             };
             !in_pool.contains(id)
-                && !Entry::read(&session.store, id).ok().flatten().is_some_and(is_young)
+                && Entry::read_if_sound(&session.store, id).is_ok_and(|entry| !entry.is_some_and(is_young))
                 && !Entry::is_unfinished(&session.store, id).unwrap_or(true)
         };
         let ids: Vec<ShortId> = catalog::ids(&session.store)?.into_iter().filter(may_go).collect();

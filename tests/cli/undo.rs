@@ -326,3 +326,16 @@ fn a_drain_does_not_fail_on_the_entry_that_it_is_emptying() {
     assert_eq!(repo.sh("sort -u ~/drained"), "0");
     assert_eq!(repo.place_of("task").read("scratch/db"), "rows");
 }
+
+#[test]
+fn beside_a_damaged_event_only_a_whole_id_will_do() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    let id = repo.wt("release task").result()["operation"].as_str().unwrap().to_owned();
+    repo.sh("git wt recover; sed -i 1s/acquired/damaged/ .git/git-wt/log");
+
+    repo.wt("undo").arg(&id[..4]).exits(exit::FATAL).says("whole id");
+
+    repo.wt("undo").arg(&id).ok();
+    assert!(task.exists());
+}

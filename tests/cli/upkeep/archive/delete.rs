@@ -126,3 +126,18 @@ cases!(a_stored_file_stays_while_something_else_needs_it {
         "git wt archive restore other; git -C ../repo.wt/other wt restore @1",
     );
 });
+
+#[test]
+#[ignore = "needs strace"]
+fn an_entry_that_the_disk_fails_to_read_still_has_its_owner() {
+    let repo = Sandbox::new();
+    repo.shell("echo draft >$(git wt acquire task)/notes; git wt archive create task; git wt pool drain")
+        .by("ann")
+        .ok();
+    let id = repo.entries()[0]["id"].as_str().unwrap().to_owned();
+
+    let failing = format!("strace -f -o /dev/null -P $PWD/.git/git-wt/archive/{id}/entry -e inject=read:error=EIO");
+    repo.shell(&format!("{failing} git-wt archive delete --yes {id}")).by("bob").exits(exit::FATAL);
+
+    assert_eq!(repo.entries()[0]["owner"], "ann");
+}

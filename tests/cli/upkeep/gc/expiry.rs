@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Sandbox, column};
+use crate::support::{Sandbox, column, exit};
 use crate::upkeep::names;
 
 /// Does some work in a task, archives it, and changes the repository afterwards. Returns whether the entry expires.
@@ -56,6 +56,20 @@ cases!(an_entry_stays {
     with_commits_whose_branch_has_gone_since(COMMIT, "git branch -D task");
     with_a_copy_whose_original_has_changed_since(COPY, "echo public >.env");
 });
+
+#[test]
+fn a_reflog_expiry_that_is_no_date_expires_nothing() {
+    let repo = Sandbox::new();
+    repo.acquire("task").sh(&format!("{COMMIT}; git reset --hard main"));
+    repo.archive("task");
+    let gc = |date| repo.wt("gc --expire 0s").config("gc.reflogExpireUnreachable", date);
+
+    gc("nevre").exits(exit::FATAL).says("nevre");
+    assert_eq!(names(&repo.entries()), ["task"]);
+
+    gc("now").ok();
+    assert_eq!(repo.entries(), json!([]));
+}
 
 #[test]
 fn of_two_entries_with_the_same_work_one_stays() {
