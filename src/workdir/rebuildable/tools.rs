@@ -55,7 +55,7 @@ pub fn evidence(path: &Path) -> Option<&'static str> {
         let (directory, pattern) = inner.rsplit_once('/').unwrap_or(("", inner));
         let is_match =
             |name: &OsString| wildmatch(pattern.into(), name.as_encoded_bytes().into(), wildmatch::Mode::empty());
-        match pattern.contains('*') {
+        match pattern.contains(['*', '?']) {
             true => fs::names(&path.join(directory)).is_ok_and(|names| names.iter().any(is_match)),
             false => fs::exists(path.join(inner)).unwrap_or(false),
         }
