@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::{Checkpoint, Class, External, Mark, Timeline, once_ignored, timeline::Head};
 use crate::{
     base::{Error, RelPath, Result, ShortId, text},
-    git::{Repo, crowded_packs, index::EntryExt},
+    git::{ObjectWriter, Repo, crowded_packs, index::EntryExt},
     journal::{Operation, Outcome, Plan, Step},
     os::{fs, threads},
     snapshot::{Capture, Saved, Snapshot},
@@ -63,8 +63,7 @@ pub fn take(operation: &mut Operation, repo: &Repo, name: &str, request: &Reques
     {
         return Ok(Outcome::Planned(preview));
     }
-    let Prepared { checkpoint, is_new, plan } =
-        operation.session.open_common_while(|| prepare(operation, repo, name, &scan, request, extras))?;
+    let Prepared { checkpoint, is_new, plan } = prepare(operation, repo, name, &scan, request, extras)?;
     let git_dir = &repo.location.git_dir;
     // The next scan can start from what this one has proven. These are caches, so they may fail.
     let leave_caches = || scan.leave_caches(git_dir, checkpoint.snapshot.differing_paths());
@@ -124,6 +123,19 @@ pub(super) fn prepare(
     request: &Request,
     extras: Extras,
 ) -> Result<Prepared> {
+    let objects = operation.objects(repo)?;
+    operation.getting_ready(|operation| save(operation, objects, name, scan, request, extras))
+}
+
+fn save(
+    operation: &mut Operation,
+    mut objects: ObjectWriter,
+    name: &str,
+    scan: &Scan,
+    request: &Request,
+    extras: Extras,
+) -> Result<Prepared> {
+    let repo = objects.repo;
     let (store, git_dir) = (&operation.session.store, &repo.location.git_dir);
     let (timeline, link) = match Timeline::of(store, git_dir)? {
         Some(timeline) => (timeline, None),
@@ -136,7 +148,7 @@ pub(super) fn prepare(
         .and_then(|id| timeline.checkpoint(id).ok()?)
         .filter(|it| repo.is_commit(it.commit).unwrap_or(false));
 
-    let (mut objects, scratch) = (operation.objects(repo)?, operation.scratch()?.to_owned());
+    let scratch = operation.scratch()?.to_owned();
     let mut capture = Capture {
         objects: &mut objects,
         store: Some((store, &scratch)),

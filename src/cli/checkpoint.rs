@@ -20,7 +20,6 @@ use crate::{
     },
     git::Repo,
     journal::{Mode, Outcome, Session},
-    workdir::Scan,
 };
 
 const EXAMPLES: &str = "Examples:
@@ -143,10 +142,6 @@ impl Run for Args {
 
     fn mode(&self) -> Result<Mode> {
         if let Some(Action::Drop { changing, .. }) = &self.action { changing } else { &self.changing }.mode()
-    }
-
-    fn read_ahead(&self, session: &Session) -> Result<()> {
-        if self.action.is_none() && self.place.worktree.is_none() { Scan::read_ahead(&session.repo) } else { Ok(()) }
     }
 
     fn run(&self, session: &Session, console: &Console) -> Result<Outcome<Answer>> {

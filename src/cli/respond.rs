@@ -25,11 +25,6 @@ pub trait Run {
         Ok(Mode::default())
     }
 
-    /// Called while git lists the settings, for work that saves `run` time. If it fails, `run` will say why.
-    fn read_ahead(&self, _: &Session) -> Result<()> {
-        Ok(())
-    }
-
     fn run(&self, session: &Session, console: &Console) -> Result<Outcome<Self::Result>>;
 
     fn show(&self, result: &Self::Result, session: &Session, console: &Console);
@@ -103,7 +98,7 @@ impl Call {
         let session = ManuallyDrop::new(session);
         let origin = Origin::here();
         let sound = if C::NEEDS_SOUND_STORE { session.store.check() } else { Ok(()) };
-        let _ = command.read_ahead(&session);
+
         if let Some(Ok(config)) = (command.settings() >= Settings::Personal).then(|| session.repo.config()) {
             self.console.follow(config);
         }

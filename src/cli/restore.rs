@@ -15,7 +15,6 @@ use crate::{
         restore::{Request, Restored},
     },
     journal::{Mode, Outcome, Session},
-    workdir::Scan,
 };
 
 const EXAMPLES: &str = "Examples:
@@ -80,10 +79,6 @@ impl Run for Args {
 
     fn mode(&self) -> Result<Mode> {
         self.changing.mode()
-    }
-
-    fn read_ahead(&self, session: &Session) -> Result<()> {
-        if self.place.worktree.is_none() { Scan::read_ahead(&session.repo) } else { Ok(()) }
     }
 
     fn run(&self, session: &Session, _: &Console) -> Result<Outcome<Restored>> {

@@ -19,9 +19,11 @@ pub struct Config {
     settings: Vec<Setting>,
     /// A team's settings, for the keys that have no personal one.
     defaults: OnceLock<Vec<Setting>>,
+    /// Whether it was read without git.
+    pub(super) is_from_files: bool,
 }
 
-type Setting = (String, Option<BString>);
+pub(super) type Setting = (String, Option<BString>);
 
 impl Config {
     pub fn load(location: &Location) -> Result<Self> {
@@ -61,7 +63,15 @@ impl Config {
             None => (record.to_str_lossy().into_owned(), None),
         };
         let settings = listing.split_str("\0").filter(|record| !record.is_empty()).map(setting).collect();
-        Self { settings, defaults: OnceLock::new() }
+        Self { settings, ..Self::default() }
+    }
+
+    pub(super) fn from_files(settings: Vec<Setting>) -> Self {
+        Self { settings, is_from_files: true, ..Self::default() }
+    }
+
+    pub(super) fn personal(&self) -> &[Setting] {
+        &self.settings
     }
 
     /// Every setting whose key starts with `prefix`, by the rest of its key.
@@ -104,8 +114,12 @@ impl Config {
         if self.under(key).any(|(rest, _)| rest.is_empty()) {
             return self.path(key);
         }
+        Some(Self::user_directory()?.join(name))
+    }
+
+    pub(super) fn user_directory() -> Option<PathBuf> {
         let base = std::env::var_os("XDG_CONFIG_HOME").filter(|base| !base.is_empty()).map(PathBuf::from);
-        Some(base.or_else(|| Some(std::env::home_dir()?.join(".config")))?.join("git").join(name))
+        Some(base.or_else(|| Some(std::env::home_dir()?.join(".config")))?.join("git"))
     }
 
     pub fn invalid(&self, key: &str, expected: &str) -> Error {

@@ -1,7 +1,7 @@
 //! Finding and opening the repository.
 
 use std::{
-    cell::{Cell, OnceCell},
+    cell::OnceCell,
     ffi::OsStr,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, Once, OnceLock, PoisonError},
@@ -10,10 +10,10 @@ use std::{
 
 use git2::{Repository, RepositoryOpenFlags};
 
-use super::{Config, admin, index::Index, run::Git};
+use super::{Config, admin, config_files::Files, run::Git};
 use crate::{
     base::{Error, Result},
-    os::{Stamp, fs, threads},
+    os::{fs, threads},
 };
 
 /// The directories of one worktree. Unlike a [`Repo`], it can be shared between threads.
@@ -42,8 +42,16 @@ impl Location {
         let config = loading
             .and_then(|thread| thread.join().ok())
             .filter(Config::is_of_repository)
+            .or_else(|| Files::of(self)?.read())
             .map_or_else(|| Config::load(self), Ok)?;
         Ok(loaded.get_or_init(|| config))
+    }
+
+    /// Saves later commands from asking git for the settings, if it can. The store must exist.
+    pub fn confirm_settings(&self) -> Result<()> {
+        let config = self.config()?;
+        let files = (!config.is_from_files).then(|| Files::of(self)).flatten();
+        files.map_or(Ok(()), |files| files.confirm(config))
     }
 
     /// Another worktree of this repository. It shares our settings where they cannot differ.
@@ -81,16 +89,13 @@ pub struct Repo {
     pub(super) raw: Repository,
     pub location: Location,
     main: OnceCell<Repository>,
-    /// An index that was read before it was needed, and how its file looked then.
-    pub(super) index_read_ahead: Cell<Option<(Stamp, Index)>>,
 }
 
 impl Repo {
     /// The repository that git would use here. It also finds the one that a released directory belonged to.
     pub fn discover(needs_settings: bool) -> Result<Self> {
-        // Nearly every command needs the pool. Started first, it leaves git the core that this thread does not keep busy.
+        // Nearly every command needs the pool.
         needs_settings.then(threads::start);
-        let loading = needs_settings.then(|| thread::Builder::new().spawn(Config::of_current_directory).ok()).flatten();
         configure_libgit2();
         let raw = match Repository::open_from_env() {
             Ok(raw) => raw,
@@ -104,11 +109,15 @@ impl Repo {
             },
         };
         let mut repo = Self::located(raw)?;
-        if loading.is_some() {
+        let mut config = LazyConfig::default();
+        if let Some(read) = needs_settings.then(|| Files::of(&repo.location)?.read()).flatten() {
+            config.loaded = read.into();
+        } else if needs_settings {
+            config.loading = thread::Builder::new().spawn(Config::of_current_directory).ok().into();
             // This too is nearly always needed, and costs nothing while git lists the settings.
             let _ = repo.raw.head().and_then(|head| head.peel_to_tree());
         }
-        repo.location.config = Arc::new(LazyConfig { loading: loading.into(), loaded: OnceLock::new() });
+        repo.location.config = Arc::new(config);
         Ok(repo)
     }
 
@@ -130,7 +139,7 @@ impl Repo {
     }
 
     fn new(raw: Repository, location: Location) -> Self {
-        Self { raw, location, main: OnceCell::new(), index_read_ahead: Cell::new(None) }
+        Self { raw, location, main: OnceCell::new() }
     }
 
     fn open(git_dir: &Path) -> Result<Repository> {

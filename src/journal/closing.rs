@@ -21,12 +21,15 @@ pub(super) fn close(session: &Session, journal: &Journal) -> Result<()> {
 
 /// The same for an operation that has just done its work, and whose user is waiting.
 pub(super) fn close_quickly(session: &Session, journal: &Journal, mut needs_purge: bool) -> Result<()> {
+    // It only fills a cache.
+    let _ = session.repo.location.confirm_settings();
     log_and_clear_outside(session, journal)?;
     if !session.is_making_room() && session.store.add_spent(&journal.directory)? {
         needs_purge |= session.store.has_much_spent(journal.id.as_str()).unwrap_or(true);
     } else {
         delete(journal)?;
     }
+
     if needs_purge {
         start_purge(session);
     }

@@ -160,6 +160,13 @@ impl<'a> Operation<'a> {
         synced.map(|()| result)
     }
 
+    /// Gets ready to apply a plan, and syncs what has been prepared so far, while `prepare` does the rest.
+    pub fn getting_ready<R>(&mut self, prepare: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        let (session, mut so_far) = (self.session, std::mem::take(&mut self.unsynced));
+        let (synced, result) = threads::beside(|| so_far.sync(), || session.open_common_while(|| prepare(self)));
+        synced.and(result)
+    }
+
     /// Runs a child git that may take these lock files, or any in these directories. They go if it is killed.
     pub fn delegate<R>(
         &mut self,

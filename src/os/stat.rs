@@ -156,7 +156,7 @@ impl From<rustix::fs::Stat> for Stat {
 }
 
 /// Recognises a file that nobody has touched since: any write, rename or change of mode gives another stamp.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stamp {
     pub inode: u64,
     pub size: u64,

@@ -1,8 +1,11 @@
 //! The pool of threads, and work that is usually too little for it.
 
-use std::sync::{
-    OnceLock,
-    atomic::{AtomicUsize, Ordering},
+use std::{
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering},
+    },
+    thread::JoinHandle,
 };
 
 use rayon::{ThreadPoolBuilder, prelude::*};
@@ -21,9 +24,32 @@ pub fn map<T: Send, U: Send>(items: Vec<T>, convert: impl Fn(T) -> U + Send + Sy
 
 /// Starts the pool with the calling thread in it, which then need not wake another for each job and sleep meanwhile.
 pub fn start() {
+    let spawn =
+        |worker: rayon::ThreadBuilder| std::thread::Builder::new().spawn(|| worker.run()).map(send_to_another_core);
     // A global pool would wait here until its threads run. If this fails, the first job starts that one.
-    std::mem::forget(ThreadPoolBuilder::new().use_current_thread().build());
+    std::mem::forget(ThreadPoolBuilder::new().use_current_thread().spawn_handler(spawn).build());
 }
+
+/// A scheduler that packs threads together would leave it waiting behind ours for milliseconds, beside an idle core.
+/// It is moved once, and stays free to run anywhere.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn send_to_another_core(thread: JoinHandle<()>) {
+    use std::os::unix::thread::JoinHandleExt;
+
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu};
+
+    let (Ok(all), here @ ..CpuSet::MAX_CPU) = (sched_getaffinity(None), sched_getcpu()) else { return };
+    let mut others = all;
+    others.unset(here);
+    for cores in [others, all] {
+        // SAFETY: the handle keeps the thread's id valid, and a `CpuSet` is the kernel's mask, of the size given.
+        unsafe { libc::pthread_setaffinity_np(thread.as_pthread_t(), size_of::<CpuSet>(), (&raw const cores).cast()) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn send_to_another_core(_: JoinHandle<()>) {}
 
 /// For work that mostly waits for the disk, which serves many at once in little more time than one.
 ///

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -15,7 +16,7 @@ use crate::{
     archive::{Entry, Leftover, Swept},
     base::{Blocker, Error, Kind, RelPath, Result, ShortId, text},
     journal::{Claims, Operation, Outcome, Plan, Session, Step, hidden_beside},
-    os::{fs, mounts::Mounts, usage::Usage, users},
+    os::{fs, mounts::Mounts, threads, usage::Usage, users},
     settings,
     store::{
         Area,
@@ -100,12 +101,14 @@ pub fn clean(session: &Session, request: &Request) -> Result<Outcome<Cleanings>>
 
 fn survey(session: &Session, request: &Request, worktrees: Vec<Worktree>) -> Result<(Vec<Job>, Vec<Skipped>)> {
     let everyone: Vec<PathBuf> = session.repo.worktrees()?.into_iter().map(|registration| registration.path).collect();
-    let others = everyone.iter().filter(|path| worktrees.iter().any(|it| it.path != **path));
-    let references: Vec<(PathBuf, PathBuf)> = others.flat_map(|path| references::from(path)).collect();
-    let (mut jobs, mut skipped, mut blockers) = (Vec::new(), Vec::new(), Vec::new());
-    for worktree in worktrees {
-        let name = worktree.name.clone();
-        let (job, objections) = match Job::of(session, worktree, request.precious) {
+    let others: Vec<&PathBuf> = everyone.iter().filter(|path| worktrees.iter().any(|it| it.path != **path)).collect();
+    let (references, found) = threads::beside(
+        || Ok(others.par_iter().flat_map(|path| references::from(path)).collect::<Vec<_>>()),
+        || Vec::from_iter(worktrees.into_iter().map(|it| (it.name.clone(), Job::of(session, it, request.precious)))),
+    );
+    let (references, mut jobs, mut skipped, mut blockers) = (references?, Vec::new(), Vec::new(), Vec::new());
+    for (name, job) in found {
+        let (job, objections) = match job {
             Ok(job) => job.blockers(session, &everyone, &references).map(|objections| (Some(job), objections))?,
             Err(error) if error.kind == Kind::Refused || request.all => (None, vec![error.into()]),
             Err(error) => return Err(error),

@@ -1,6 +1,7 @@
 //! The one checkout: entries of an index become files, in parallel. What git would convert, git writes.
 
 use std::{
+    collections::BTreeMap,
     ffi::OsString,
     io::{ErrorKind, Write},
     path::{Path, PathBuf},
@@ -18,7 +19,7 @@ use crate::{
     base::{Context, Reporter, Result},
     git::{
         Location, ObjectId, Repo,
-        blobs::{Packs, Reader},
+        blobs::{Base, Packs, Reader},
         index::{EntryExt, Index},
         run::Git,
     },
@@ -30,6 +31,8 @@ pub const LARGE_FILE: u64 = 32 << 20;
 
 /// The most files of one directory that make one piece of work.
 const FILES_PER_TASK: usize = 256;
+/// From this size on, a file is written together with those that are deltas against it, and not with its directory.
+const BIG_BASE: u64 = 128 << 10;
 
 /// Whether only git can decide which files a checkout has, or get their content.
 pub fn needs_git(repo: &Repo) -> Result<bool> {
@@ -105,9 +108,10 @@ type Written = Vec<(usize, Option<Stat>)>;
 
 impl Job<'_> {
     fn run(&self, positions: &[usize], reporter: &dyn Reporter) -> Result<Written> {
+        let (big, small) = self.sort_out(positions);
         let same_directory = |a: &usize, b: &usize| self.split(*a).0 == self.split(*b).0;
-        let tasks: Vec<&[usize]> =
-            positions.chunk_by(same_directory).flat_map(|run| run.chunks(FILES_PER_TASK)).collect();
+        let by_directory = small.chunk_by(same_directory).flat_map(|run| run.chunks(FILES_PER_TASK));
+        let tasks: Vec<&[usize]> = big.iter().map(Vec::as_slice).chain(by_directory).collect();
         // Each thread keeps to a stretch of the tree, so that threads seldom wait for the same directory.
         let workers = rayon::current_num_threads().min(positions.len().div_ceil(4));
         let stretches: Vec<_> =
@@ -125,9 +129,11 @@ impl Job<'_> {
             let mut open = OpenPath { root: Dir::open(self.root).cannot("open", self.root)?, below: Vec::new() };
             while let Some(task) = next() {
                 interrupt::check()?;
-                let parent = self.split(task[0]).0;
-                let directory = open.enter(parent).cannot("create", self.root.join(fs::name(parent)))?;
                 for &position in *task {
+                    let parent = self.split(position).0;
+                    let directory = open
+                        .enter(parent)
+                        .or_else(|why| Err(why).cannot("create", self.root.join(fs::name(parent))))?;
                     let is_verbatim = lookup(self.index.path_at(position)).is_verbatim();
                     written.push((position, self.write_entry(&mut blobs, directory, position, is_verbatim)?));
                 }
@@ -137,6 +143,19 @@ impl Job<'_> {
             Ok(written)
         };
         Ok((0..stretches.len()).into_par_iter().map(work).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// The entries that share each big base, largest first, and the rest.
+    ///
+    /// Such a base is then inflated once. The first thread starts on them, so that none waits for the big buffers at the end.
+    fn sort_out(&self, positions: &[usize]) -> (Vec<Vec<usize>>, Vec<usize>) {
+        let base = |&at: &usize| self.packs.base_of(self.index.entries()[at].object()).filter(|it| it.size >= BIG_BASE);
+        let bases: Vec<Option<Base>> = positions.par_iter().with_min_len(256).map(base).collect();
+        let (mut big, mut small) = (BTreeMap::<Base, Vec<usize>>::new(), Vec::new());
+        for (base, &position) in bases.into_iter().zip(positions) {
+            base.map_or(&mut small, |base| big.entry(base).or_default()).push(position);
+        }
+        (big.into_values().rev().collect(), small)
     }
 
     /// The directory and the name of an entry.

@@ -19,8 +19,10 @@ use crate::{
         Head, ObjectId, Repo,
         index::{Change, EntryExt, Index},
     },
-    os::{Stat, Time, fs},
+    os::{Stat, Time, fs, threads},
 };
+
+const MOST_READ_AHEAD: usize = 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
@@ -113,8 +115,8 @@ impl Scan {
             .ok_or_else(|| Error::refused("no-worktree", "this must be run in a worktree"))?;
         let started = Time::now();
         let head = repo.head()?;
-        let tree = repo.tree_of(head.commit)?;
-        let index = Index::read(repo, &location.git_dir.join("index"))?;
+        let (index, tree) = Index::read_while(repo, &location.git_dir.join("index"), || repo.tree_of(head.commit))?;
+        let tree = tree?;
         let mut conversions = Conversions::load(repo, root, &index, [].iter())?;
         let mut doubt = Doubt::new(repo, &index, &conversions, depth);
         let ignore_case = repo.config()?.flag("core.ignorecase", false)?;
@@ -122,7 +124,15 @@ impl Scan {
         let survey = |doubt: &Doubt| {
             Survey::take(root, &index, survey::Options { ignore_case, changed_since: doubt.since, listings })
         };
-        let Survey { mut noticed, extras, odd_directories, listings } = survey(&doubt)?;
+        let (surveyed, staged) = threads::beside(
+            || survey(&doubt),
+            || {
+                // What differed last time most likely still does, and then a snapshot needs its trees.
+                doubt.also.iter().take(MOST_READ_AHEAD).for_each(|path| drop(repo.tree_entry(tree, path)));
+                index.changes_from(repo, tree)
+            },
+        );
+        let Survey { mut noticed, extras, odd_directories, listings } = surveyed?;
         let untracked = Untracked::sort(repo, root, &index, extras)?;
         let others = || untracked.files.iter().chain(&untracked.ignored).map(|found| &found.path);
         if others().any(|path| path.name() == b".gitattributes") {
@@ -148,7 +158,7 @@ impl Scan {
             gitlinks.into_iter().filter_map(|(at, stat)| Submodule::scan(root, &index, at, stat?).transpose());
         Ok(Self {
             root: root.to_owned(),
-            staged: index.changes_from(repo, tree)?,
+            staged: staged?,
             tracked: tracked.collect(),
             submodules: submodules.collect::<Result<_>>()?,
             started,
@@ -159,16 +169,6 @@ impl Scan {
             odd_directories,
             untracked,
             listings,
-        })
-    }
-
-    /// Does, of a scan and a snapshot that are to come, the parts that need no settings and no claim.
-    pub fn read_ahead(repo: &Repo) -> Result<()> {
-        const MOST_PATHS: usize = 20;
-        Index::read_ahead_while(repo, || {
-            // What differed last time most likely still does, and then its trees are needed.
-            let Some(Baseline { tree, exceptions, .. }) = Baseline::read(&repo.location.git_dir) else { return Ok(()) };
-            exceptions.iter().take(MOST_PATHS).try_for_each(|path| repo.tree_entry(tree, path).map(drop))
         })
     }
 

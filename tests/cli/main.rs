@@ -30,6 +30,7 @@ mod release;
 mod repository_kinds;
 mod run;
 mod scanner;
+mod settings;
 mod shell;
 mod show;
 mod soak;

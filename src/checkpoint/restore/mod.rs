@@ -116,9 +116,8 @@ pub fn restore(
     }
     let mark = Mark { message: Some(format!("before restoring {}", checkpoint.id)), ..Mark::default() };
     let request_for_safety = take::Request { class: Class::Safety, mark, with: Vec::new() };
-    let take::Prepared { checkpoint: safety, plan: addition, .. } = operation
-        .session
-        .open_common_while(|| take::prepare(operation, repo, name, &scan, &request_for_safety, extras))?;
+    let take::Prepared { checkpoint: safety, plan: addition, .. } =
+        take::prepare(operation, repo, name, &scan, &request_for_safety, extras)?;
     addition.map_or(Ok(()), |addition| operation.apply(addition))?;
 
     plan.receipt.reversal = Some(Reversal::Checkpoint { timeline: safety.timeline.clone(), safety: safety.id.clone() })

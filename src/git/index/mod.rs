@@ -49,28 +49,25 @@ impl Index {
 
     /// Reads the index at `path`. A missing file is an empty index, and a sparse one is expanded.
     pub fn read(repo: &Repo, path: &Path) -> Result<Self> {
-        let Some(stat) = Stat::of(path)? else { return Ok(Self::empty(repo)) };
-        let decoded = match repo.index_read_ahead.take() {
-            Some((stamp, index)) if stamp == stat.stamp() => index,
-            _ => Self::decode(repo.hash_kind(), path, &stat)?,
-        };
-        let index = Self { may_be_sparse: Self::empty(repo).may_be_sparse, ..decoded };
+        Self::completed(repo, Self::decode(repo.hash_kind(), path)?)
+    }
+
+    /// The same on the pool.
+    pub fn read_while<R>(repo: &Repo, path: &Path, meanwhile: impl FnOnce() -> R) -> Result<(Self, R)> {
+        let hash = repo.hash_kind();
+        let (decoded, result) = threads::beside(|| Self::decode(hash, path), meanwhile);
+        Ok((Self::completed(repo, decoded?)?, result))
+    }
+
+    fn completed(repo: &Repo, decoded: Option<Self>) -> Result<Self> {
+        let empty = Self::empty(repo);
+        let Some(decoded) = decoded else { return Ok(empty) };
+        let index = Self { may_be_sparse: empty.may_be_sparse, ..decoded };
         if index.state.is_sparse() { index.expanded(repo) } else { Ok(index) }
     }
 
-    /// Reads the worktree's index on the pool, for the next [`Self::read`] to take if the file is still the same.
-    pub fn read_ahead_while<R>(repo: &Repo, meanwhile: impl FnOnce() -> R) -> R {
-        let (path, hash) = (repo.location.git_dir.join("index"), repo.hash_kind());
-        let read = || {
-            let settled = Stat::of(&path)?.filter(|stat| stat.changed.is_clearly_before(Time::now()));
-            settled.map(|stat| Ok((stat.stamp(), Self::decode(hash, &path, &stat)?))).transpose()
-        };
-        let (index, result) = threads::beside(read, meanwhile);
-        repo.index_read_ahead.set(index.unwrap_or_default());
-        result
-    }
-
-    fn decode(hash: gix_hash::Kind, path: &Path, stat: &Stat) -> Result<Self> {
+    fn decode(hash: gix_hash::Kind, path: &Path) -> Result<Option<Self>> {
+        let Some(stat) = Stat::of(path)? else { return Ok(None) };
         let options = gix_index::decode::Options { thread_limit: Some(1), ..Default::default() };
         let file = gix_index::File::at(path, hash, true, options).map_err(|error| Error::damaged(path, error))?;
         let mut state = State::from(file);
@@ -78,7 +75,7 @@ impl Index {
             fs::names(fs::parent(path))?.iter().any(|name| name.as_encoded_bytes().starts_with(b"sharedindex."));
         let has_caches = state.untracked().is_some() || state.fs_monitor().is_some() || state.resolve_undo().is_some();
         let is_plain = !is_split && !has_caches && !state.is_sparse();
-        Ok(Self { trees: state.remove_tree(), state, written: stat.modified, is_plain, may_be_sparse: false })
+        Ok(Some(Self { trees: state.remove_tree(), state, written: stat.modified, is_plain, may_be_sparse: false }))
     }
 
     /// Writes the index through git's lock protocol. Caches that could hide an edit are never written.

@@ -1,6 +1,7 @@
 //! `git wt acquire`: names, places, owners and repeats.
 
 mod base;
+mod packs;
 mod set_up;
 mod spares;
 
