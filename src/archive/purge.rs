@@ -1,4 +1,4 @@
-//! Deleting leftovers, in the background. Repositories and newer files are saved first, and a mount stops it.
+//! Deleting leftovers, in the background. Repositories and edited files are saved first, and a mount stops it.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ use crate::{
         users,
     },
     store::Store,
-    workdir::rebuildable,
+    workdir::rebuildable::{self, patched},
 };
 
 /// What of the pool a purge leaves.
@@ -119,7 +119,7 @@ fn save_unaccounted(held: &Held, repo: &Repo, store: &Store) -> Result<()> {
     Ok(())
 }
 
-/// Saves repositories, and whatever was written or moved in after `since`.
+/// Saves repositories, edits in installed packages, and whatever was written or moved in after `since`.
 struct Newer<'a> {
     store: &'a Store,
     leftover: &'a Leftover,
@@ -137,11 +137,19 @@ impl Guard for Newer<'_> {
         let is_newer = stat.changed >= self.since && (is_written || is_moved_in) && stat.kind != FileKind::Special;
         let is_repository =
             !self.swept.is_saved && rebuildable::is_repository(children.iter().map(|(name, _)| &name[..]));
-        if is_newer || is_repository {
+        let was = || {
             let top = self.swept.at.below(&self.leftover.directory);
-            let was: &Path = self.swept.was.as_ref();
-            self.store.save_late(&self.leftover.entry, path, &was.join(path.strip_prefix(top).unwrap_or(path)))?;
+            Path::join(self.swept.was.as_ref(), path.strip_prefix(top).unwrap_or(path))
+        };
+        let save = |from: &Path, name: &Path| self.store.save_late(&self.leftover.entry, from, name).map(drop);
+        if is_newer || is_repository {
+            // It may have been saved as an edit, when its directory was listed.
+            return if fs::exists(path)? { save(path, &was()).map(|()| true) } else { Ok(true) };
+        } else if stat.is_directory() && !self.swept.is_saved {
+            for name in patched::among(children, path, &was())?.into_iter().map(fs::name) {
+                save(&path.join(name), &was().join(name))?;
+            }
         }
-        Ok(is_newer || is_repository)
+        Ok(false)
     }
 }

@@ -1,5 +1,6 @@
 //! Which ignored content a tool can make again. Only evidence counts: all the rest is precious.
 
+pub mod patched;
 mod tools;
 mod venv;
 

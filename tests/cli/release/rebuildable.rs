@@ -82,6 +82,34 @@ fn of_a_venv_made_over_sources_only_the_sources_come_back() {
 }
 
 #[test]
+fn a_patch_in_an_installed_package_is_saved_and_what_tools_wrote_later_is_not() {
+    let repo = Sandbox::new();
+    let packages = ".venv/lib/python3.11/site-packages";
+    let install = format!(
+        "mkdir -p node_modules/.cache node_modules/.pnpm/a/node_modules/a node_modules/generated {packages}/lib
+        mkdir {packages}/lib-1.dist-info; echo lib/core.py,, >{packages}/lib-1.dist-info/RECORD"
+    );
+    let patches =
+        format!("node_modules/left-pad/index.js node_modules/.pnpm/a/node_modules/a/a.ts {packages}/lib/core.py");
+    let tools = format!(
+        "mkdir {packages}/late-1.dist-info; echo late.py,, >{packages}/late-1.dist-info/RECORD
+        echo regenerable | tee {packages}/late.py node_modules/.cache/a.js node_modules/.package-lock.json \\
+            node_modules/left-pad/addon.o $(seq -f node_modules/generated/%g.js 21)"
+    );
+    let cleaned = repo.acquire("cleaned");
+    cleaned.plant("built");
+
+    let work =
+        format!("{install}; sleep 5.1; {tools}; echo mine | tee {patches} ../cleaned/node_modules/left-pad/a.js");
+    let task = released_and_undone(&repo, &work);
+    cleaned.sh("git wt clean; git wt recover; test ! -e node_modules; git wt undo");
+
+    assert_eq!(task.sh(&format!("cat {patches}")), "mine\nmine\nmine");
+    assert_eq!(cleaned.read("node_modules/left-pad/a.js"), "mine");
+    assert!(!repo.has_on_disk("regenerable"));
+}
+
+#[test]
 fn a_repository_in_build_output_is_saved_whole() {
     let repo = Sandbox::new();
 
