@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::{
     base::{Blocker, Error, RelPath, Result},
     checkpoint::restore::{
-        changes::{Site, Wanted, look},
+        changes::{Site, Wanted},
         steps::{self, Staging},
     },
     git::{
@@ -15,7 +15,10 @@ use crate::{
     },
     journal::{Operation, Plan, Session},
     os::{Identity, copy, dir::default_permissions, fs},
-    workdir::{Conversions, Depth, Difference, Scan},
+    workdir::{
+        Conversions, Depth, Difference, Scan,
+        ignore::{Patterns, case_of},
+    },
 };
 
 pub struct TrunkCheckout {
@@ -75,10 +78,16 @@ impl TrunkCheckout {
 
         let kept: Vec<Change> = scan.staged.iter().filter(|it| !is_changed(it.path.as_bytes())).cloned().collect();
         let index = Index::of_tree(repo, tree, Some(&scan.index))?.with_changes(&kept);
-        let (mut wanted, mut outside) = (BTreeMap::new(), Vec::new());
+        let (sparse, mut wanted, mut outside) = (self.sparse_patterns()?, BTreeMap::new(), Vec::new());
+        let is_outside = |path: &RelPath| {
+            sparse.as_ref().is_some_and(|sparse| match scan.index.position(path.as_bytes()) {
+                Some(position) => scan.index.entries()[position].skips_worktree(),
+                None => !sparse.includes(path),
+            })
+        };
         for path in &changed {
             let entry = index.position(path.as_bytes()).map(|at| &index.entries()[at]);
-            if self.is_outside_sparse_checkout(path)? {
+            if is_outside(path) {
                 outside.extend(entry.map(|_| Change::skipping_worktree(path, &index)));
                 continue;
             }
@@ -112,17 +121,13 @@ impl TrunkCheckout {
         }
     }
 
-    /// A new file is outside if it would need a new directory where others have been left out.
-    fn is_outside_sparse_checkout(&self, path: &RelPath) -> Result<bool> {
-        let (index, root) = (&self.scan.index, &self.scan.root);
-        if !self.repo.config()?.flag("core.sparsecheckout", false)? {
-            return Ok(false);
-        } else if let Some(position) = index.position(path.as_bytes()) {
-            return Ok(index.entries()[position].skips_worktree());
+    fn sparse_patterns(&self) -> Result<Option<Patterns>> {
+        let location = &self.repo.location;
+        if !location.config()?.flag("core.sparsecheckout", false)? {
+            return Ok(None);
         }
-        let nearest = path.ancestors().rev().find(|above| fs::is_directory(root.join(fs::name(above))).unwrap_or(true));
-        let neighbours = nearest.map_or(0..index.entries().len(), |directory| index.range_of_directory(directory));
-        Ok(look(root, &path.parent())?.is_none() && index.entries()[neighbours].iter().any(EntryExt::skips_worktree))
+        let text = fs::read(location.git_dir.join("info/sparse-checkout"))?;
+        text.map(|text| Patterns::parse(&text, case_of(location)?)).transpose()
     }
 
     /// A file that git calls clean can hold bytes that no checkout gives back. No git command would clear that, so it is saved.

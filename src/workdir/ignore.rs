@@ -42,6 +42,12 @@ impl Patterns {
             || self.verdict(path.as_bytes(), is_directory) == Some(true)
     }
 
+    /// The same for a file by the rules of a sparse checkout, where the nearest match decides.
+    pub fn includes(&self, file: &RelPath) -> bool {
+        let above = || file.ancestors().rev().find_map(|directory| self.verdict(directory, true));
+        self.verdict(file.as_bytes(), false).or_else(above).unwrap_or(false)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &gix_glob::Pattern> {
         self.search.patterns.iter().flat_map(|list| &list.patterns).map(|mapping| &mapping.pattern)
     }

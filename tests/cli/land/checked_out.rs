@@ -76,3 +76,26 @@ fn an_edit_made_during_the_check_is_not_overwritten() {
     assert_eq!(repo.read("task.txt"), "mine");
     repo.sh("rm task.txt; git wt land task");
 }
+
+fn new_files_follow_the_sparse_patterns_as_they_do_for_git(patterns: &str) {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.sh("mkdir -p new/deep other; touch new/a.md new/deep/b src/c.md src/d docs/e other/f g; git add .; git commit -m new");
+    repo.sh(&format!(
+        "git clone -q . ../oracle; for it in . ../oracle; do git -C $it sparse-checkout set {patterns}; done"
+    ));
+    let oracle = repo.beside("oracle");
+    oracle.git("merge origin/task");
+
+    repo.wt("land task").ok();
+
+    let state = "git ls-files -t; find . -name .git -prune -o -type f -print | sort";
+    assert_eq!(repo.sh(state), oracle.sh(state));
+}
+
+cases!(new_files_follow_the_sparse_patterns_as_they_do_for_git {
+    a_cone_that_is_still_empty("--cone src new");
+    a_cone_further_down("--cone new/deep");
+    by_extension("--no-cone '*.md'");
+    with_an_exception("--no-cone '/*' '!/new/' '/new/deep/'");
+});
