@@ -99,7 +99,8 @@ fn named(session: &Session, wanted: &str) -> Result<Event> {
 
 /// Inside a linked worktree, that worktree's latest. Elsewhere the caller's, and never another owner's.
 fn latest(session: &Session) -> Result<Event> {
-    let here = Worktree::current(session).ok().filter(|worktree| !worktree.is_main());
+    let is_linked = session.repo.current_worktree()?.is_some_and(|registration| !registration.is_main);
+    let here = is_linked.then(|| Worktree::current(session)).transpose()?;
     let own_timeline = Timeline::of(&session.store, &session.repo.location.git_dir)?.map(|timeline| timeline.id);
     let (owner, mut undone, mut passed_clean) = (session.owner()?, HashSet::new(), None);
     for event in session.store.events()? {

@@ -14,6 +14,7 @@ use crate::{
     },
     git::Repo,
     journal::{Claims, Operation, Outcome, Session, recover},
+    store::document,
 };
 
 /// How often to start again when a file changes at just the wrong moment.
@@ -100,8 +101,11 @@ pub fn archived_timeline(session: &Session, id: &ShortId) -> Result<Option<Timel
 
 /// The worktree that has `timeline` now.
 pub fn worktree_of(session: &Session, timeline: &ShortId) -> Result<Option<Worktree>> {
-    let has_it = |git_dir: &std::path::Path| {
-        Timeline::of(&session.store, git_dir).is_ok_and(|it| it.is_some_and(|it| it.id == *timeline))
-    };
-    Ok(Worktree::all(session)?.into_iter().find(|worktree| worktree.git_dir().is_some_and(has_it)))
+    for worktree in Worktree::all(session)? {
+        let link = worktree.git_dir().map(|git_dir| document::read_if_sound::<ShortId>(&Timeline::link(git_dir)));
+        if link.transpose()?.flatten().as_ref() == Some(timeline) {
+            return Ok(Some(worktree));
+        }
+    }
+    Ok(None)
 }

@@ -15,14 +15,13 @@ pub struct Others<'a>(Vec<&'a Record>);
 
 impl<'a> Others<'a> {
     /// A task whose worktree was removed with git holds nothing.
-    pub fn than(name: &str, worktrees: &'a [Worktree]) -> Self {
-        Self(
-            worktrees
-                .iter()
-                .filter(|it| it.name != name && it.registration.is_some())
-                .filter_map(|it| it.record.as_ref())
-                .collect(),
-        )
+    pub fn than(name: &str, worktrees: &'a [Worktree]) -> Result<Self> {
+        // A record that is only out of reach still holds what it held.
+        if let Some((_, why)) = worktrees.iter().flat_map(|it| &it.damage).find(|(_, why)| why.is_io()) {
+            return Err(why.clone());
+        }
+        let live = worktrees.iter().filter(|it| it.name != name && it.registration.is_some());
+        Ok(Self(live.filter_map(|it| it.record.as_ref()).collect()))
     }
 
     pub fn authority(&self, key: Option<&Tag>, claims: &mut Claims) -> Result<()> {

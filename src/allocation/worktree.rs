@@ -54,10 +54,12 @@ impl Worktree {
         let positions: HashMap<PathBuf, usize> =
             all.iter().enumerate().filter_map(|(at, it)| Some((it.git_dir()?.to_owned(), at))).collect();
         let location = &session.repo.location;
-        let join =
-            |(id, record): (Uuid, Result<Record>)| (id, record.and_then(|record| Self::of_record(location, record)));
-        for (id, joined) in threads::map(session.store.records()?, join) {
-            let worktree = joined.unwrap_or_else(|error| Self::damaged(&all, id, error));
+        let join = |(id, record): (Uuid, Result<Record>)| {
+            let admin = record.as_ref().ok().map(|record| location.common_dir.join("worktrees").join(&record.admin));
+            (id, admin, record.and_then(|record| Self::of_record(location, record)))
+        };
+        for (id, admin, joined) in threads::map(session.store.records()?, join) {
+            let worktree = joined.unwrap_or_else(|error| Self::damaged(&all, id, admin.as_deref(), error));
             match worktree.git_dir().and_then(|git_dir| positions.get(git_dir)) {
                 Some(&registered) => all[registered] = worktree,
                 None => all.push(worktree),
@@ -177,9 +179,13 @@ impl Worktree {
         Ok(Self { name: record.name.to_string(), path, registration, record: Some(record), damage: None })
     }
 
-    fn damaged(all: &[Self], id: Uuid, error: Error) -> Self {
+    /// `admin` is the directory that its record names, if that can be read.
+    fn damaged(all: &[Self], id: Uuid, admin: Option<&Path>, error: Error) -> Self {
         let is_its = |it: &&Self| {
-            it.git_dir().is_some_and(|dir| Marker::read(dir).is_ok_and(|it| it.is_some_and(|it| it.allocation == id)))
+            it.git_dir().is_some_and(|dir| match Marker::read(dir) {
+                Ok(marker) => marker.is_some_and(|marker| marker.allocation == id),
+                Err(_) => admin == Some(dir),
+            })
         };
         let orphan =
             || Self { name: id.to_string(), path: PathBuf::new(), registration: None, record: None, damage: None };
@@ -270,8 +276,7 @@ impl Worktree {
     /// Fails unless it is at the version that the caller expects.
     pub fn require_version(&self, session: &Session) -> Result<()> {
         let version = self.record.as_ref().map(|record| record.version);
-        if let Some(expected) = session.expecting(session.mode.if_version).filter(|&expected| Some(expected) != version)
-        {
+        if let Some(expected) = session.check_version().filter(|&expected| Some(expected) != version) {
             let actual = version.map_or("has no record".to_owned(), |version| format!("is at version {version}"));
             return Err(Error::refused("version-changed", format!("'{}' {actual}, not {expected}", self.name)));
         }
@@ -287,6 +292,10 @@ impl Worktree {
     /// Fails unless the caller may change it as it is.
     pub fn require_owner(&self, session: &Session) -> Result<()> {
         self.require_version(session)?;
+        if let Some((_, why)) = self.damage.as_ref().filter(|(_, why)| !(why.is_damage() && session.mode.any_owner)) {
+            let message = format!("the owner of '{}' is not known: {why}", self.name);
+            return Err(Error { message, ..why.clone() });
+        }
         self.record.iter().try_for_each(|record| session.require_owner(&record.owner, &format!("'{}'", self.name)))
     }
 }

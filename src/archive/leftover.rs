@@ -46,7 +46,6 @@ pub struct Checkout {
     /// Files that were not synced cannot be trusted after another boot.
     pub boot: Boot,
     /// Whether they were already from an earlier boot when they were released, and no recovery had verified them.
-    #[serde(default)]
     pub is_unverified: bool,
 }
 

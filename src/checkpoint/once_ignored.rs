@@ -10,13 +10,13 @@ use crate::{
     store::{Store, document},
 };
 
-/// For the worktree with the admin directory `git_dir`. Damage holds up no snapshot, but a failure to read does.
+/// For the worktree with the admin directory `git_dir`. After damage any path may be one, and so it is the root.
 pub fn of_worktree(store: &Store, git_dir: &Path) -> Result<Vec<RelPath>> {
     let read = || match Timeline::of(store, git_dir)?.map(|timeline| timeline.newest()).transpose()?.flatten() {
         Some(checkpoint) => Ok(of_checkpoint(&checkpoint)),
         None => document::read(&inherited(git_dir)).map(Option::unwrap_or_default),
     };
-    read().or_else(|error| if error.is_io() { Err(error) } else { Ok(Vec::new()) })
+    read().or_else(|error| if error.is_damage() { Ok(vec![RelPath::default()]) } else { Err(error) })
 }
 
 pub(super) fn of_checkpoint(checkpoint: &Checkpoint) -> Vec<RelPath> {

@@ -273,9 +273,10 @@ fn annotate(
 }
 
 impl Checkpoint {
-    fn is_same_as(&self, snapshot: &Snapshot, external: &[External]) -> bool {
-        let same = |a: &[Saved], b: &[Saved]| {
-            a.iter().map(|it| (&it.path, &it.content)).eq(b.iter().map(|it| (&it.path, &it.content)))
+    fn is_same_as<'a>(&'a self, snapshot: &'a Snapshot, external: &'a [External]) -> bool {
+        let same = |a: &'a [Saved], b: &'a [Saved]| {
+            let state = |it: &'a Saved| (&it.path, &it.content, &it.attributes);
+            a.iter().map(state).eq(b.iter().map(state))
         };
         let Snapshot { head, staged, files, rules, .. } = &self.snapshot;
         (head, staged, rules) == (&snapshot.head, &snapshot.staged, &snapshot.rules)

@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 
 use super::{Branch, Head, ObjectId, Repo};
 use crate::{
-    base::Result,
+    base::{Error, Result},
     os::{Stat, Time, fs, threads},
 };
 
@@ -217,8 +217,14 @@ impl Repo {
         for file in files {
             let text = fs::read(file)?.unwrap_or_default();
             let words = text.fields().filter(|word| word.len() >= 7 && word.iter().all(u8::is_ascii_hexdigit));
-            let commits = words.filter_map(|word| self.raw.find_commit_by_prefix(word.to_str().ok()?).ok());
-            ids.extend(commits.map(|commit| ObjectId::from(commit.id())));
+            for word in words {
+                match self.raw.find_commit_by_prefix(&word.to_str_lossy()).map_err(Error::from) {
+                    Ok(commit) => ids.push(commit.id().into()),
+                    Err(error) if error.is_io() => return Err(error),
+                    // Any word can look like an id.
+                    Err(_) => {}
+                }
+            }
         }
         ids.sort();
         ids.dedup();

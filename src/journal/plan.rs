@@ -45,6 +45,7 @@ impl Preview {
         actions: Vec<String>,
         observed: impl FnOnce() -> Result<String>,
     ) -> Result<Option<Self>> {
+        session.require_version_checked()?;
         Self::check_for(
             &Mode { expect: session.expecting(session.mode.expect.clone()), ..session.mode.clone() },
             actions,

@@ -45,6 +45,7 @@ pub struct Session<'a> {
     owner: OnceCell<Owner>,
     effect: Cell<Effect>,
     has_committed: Cell<bool>,
+    has_checked_version: Cell<bool>,
     undoes: OnceCell<ShortId>,
     is_making_room: Cell<bool>,
 }
@@ -66,6 +67,7 @@ impl<'a> Session<'a> {
             owner: OnceCell::new(),
             effect: Cell::new(Effect::Unchanged),
             has_committed: Cell::new(false),
+            has_checked_version: Cell::new(false),
             undoes: OnceCell::new(),
             is_making_room: Cell::new(false),
         }
@@ -143,6 +145,20 @@ impl<'a> Session<'a> {
     /// What the caller expects holds for the first operation of a command, which then makes it untrue.
     pub fn expecting<T>(&self, expectation: Option<T>) -> Option<T> {
         expectation.filter(|_| !self.has_committed.get())
+    }
+
+    /// The version that the caller expects, for whoever is about to compare it with a record's.
+    pub fn check_version(&self) -> Option<u64> {
+        self.has_checked_version.set(true);
+        self.expecting(self.mode.if_version)
+    }
+
+    /// A condition that nothing has tested must not pass for one that holds.
+    pub fn require_version_checked(&self) -> Result<()> {
+        match self.expecting(self.mode.if_version).filter(|_| !self.has_checked_version.get()) {
+            Some(_) => Err(Error::usage("--if-version needs a worktree's record, and this changes none: use --expect")),
+            None => Ok(()),
+        }
     }
 
     pub fn has_committed(&self) -> bool {

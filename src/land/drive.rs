@@ -216,10 +216,11 @@ fn prepare(session: &Session, route: &Route, base: ObjectId, waiting: Vec<Entry>
             continue;
         }
         let tip = batch.last().map_or(base, |(_, absorbed)| absorbed.after);
-        let built = if is_withdrawn(session, &entry)? {
-            Err(Failure::new(Cause::Withdrawn, "it was reopened, or queued again at another commit"))
-        } else {
-            candidate::build(session, &entry, tip)?
+        let built = match is_withdrawn(session, &entry) {
+            Ok(false) => candidate::build(session, &entry, tip)?,
+            Ok(true) => Err(Failure::new(Cause::Withdrawn, "it was reopened, or queued again at another commit")),
+            Err(error) if error.is_io() => return Err(error),
+            Err(damage) => Err(Failure::new(Cause::Withdrawn, format!("it may have been reopened: {damage}"))),
         };
         let fits = |absorbed: Absorbed| match &checkout {
             Some(Ok(checkout)) if checkout.head() == Some(base) => {
@@ -240,10 +241,7 @@ fn prepare(session: &Session, route: &Route, base: ObjectId, waiting: Vec<Entry>
 
 fn is_withdrawn(session: &Session, entry: &Entry) -> Result<bool> {
     entry.sources.iter().try_fold(false, |any, source| {
-        let is_reopened = session
-            .store
-            .record(source.allocation)
-            .is_ok_and(|it| it.is_some_and(|record| record.frozen != Some(source.commit)));
+        let is_reopened = session.store.record(source.allocation)?.is_some_and(|it| it.frozen != Some(source.commit));
         Ok(any || is_reopened || !session.repo.is_commit(source.commit)?)
     })
 }

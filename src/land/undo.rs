@@ -62,5 +62,6 @@ pub fn undo(session: &Session, id: &ShortId, options: &revive::Options) -> Resul
 pub fn is_possible(session: &Session, id: &ShortId) -> Result<bool> {
     let Some(entry) = Entry::read(&session.store, id)? else { return Ok(false) };
     let ends = entry.absorbed().zip(session.repo.branch_tip(&entry.route.trunk)?);
-    Ok(ends.is_some_and(|(absorbed, tip)| session.repo.contains(tip, absorbed.after).unwrap_or(false)))
+    let Some((absorbed, tip)) = ends else { return Ok(false) };
+    Ok(session.repo.is_commit(absorbed.after)? && session.repo.contains(tip, absorbed.after)?)
 }

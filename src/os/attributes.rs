@@ -14,7 +14,7 @@ use crate::base::{Context, Result, bytes};
 
 const ACCESS_LIST: &[u8] = b"system.posix_acl_access";
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attribute {
     #[serde(with = "bytes")]
     name: Vec<u8>,

@@ -47,7 +47,12 @@ pub struct Status {
 impl Status {
     #[cfg(target_os = "linux")]
     pub fn of(pid: u32) -> Option<Self> {
-        Self::parse(&std::fs::read(format!("/proc/{pid}/stat")).ok()?)
+        Self::read(pid).ok()?
+    }
+
+    #[cfg(target_os = "linux")]
+    fn read(pid: u32) -> Result<Option<Self>> {
+        Ok(inspect(format!("/proc/{pid}/stat"), std::fs::read)?.and_then(|line| Self::parse(&line)))
     }
 
     /// Reads what Linux has in `/proc/<pid>/stat`.
@@ -81,8 +86,9 @@ impl Status {
             .and_then(|_| std::fs::read_to_string("/proc/2/task/2/children").ok());
         let threads: std::collections::HashSet<u32> =
             children.iter().flat_map(|list| list.split(' ')).filter_map(|pid| pid.parse().ok()).collect();
-        let statuses = pids.into_par_iter().filter(|pid| !threads.contains(pid)).filter_map(Self::of);
-        Ok(statuses.filter(|it| !it.is_kernel_thread).collect())
+        let statuses =
+            pids.into_par_iter().filter(|pid| !threads.contains(pid)).filter_map(|pid| Self::read(pid).transpose());
+        statuses.filter(|it| !it.as_ref().is_ok_and(|it| it.is_kernel_thread)).collect()
     }
 
     #[cfg(not(target_os = "linux"))]
@@ -114,6 +120,20 @@ impl Status {
     /// The process `pid` and its ancestors, nearest first.
     pub fn lineage(pid: u32) -> impl Iterator<Item = Self> {
         std::iter::successors(Self::of(pid), |child| Self::of(child.parent))
+    }
+}
+
+/// Reads something in `/proc`. `None` if its process has ended, or is not ours to inspect.
+#[cfg(target_os = "linux")]
+pub(super) fn inspect<P: Clone + AsRef<std::path::Path>, T>(
+    path: P,
+    read: impl FnOnce(P) -> std::io::Result<T>,
+) -> Result<Option<T>> {
+    match read(path.clone()) {
+        Err(why) if matches!(why.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM)) => {
+            crate::base::Context::cannot(Err(why), "read", path)
+        }
+        result => Ok(result.ok()),
     }
 }
 
@@ -211,7 +231,7 @@ impl Process {
     pub fn liveness(&self) -> Liveness {
         if !self.is_of_this_boot() {
             // Without `/proc`, as in a chroot, this may be the very boot.
-            return if self.host == host() && !Boot::current().0.is_empty() {
+            return if self.host == host() && !Boot::current().0.is_empty() && !self.boot.0.is_empty() {
                 Liveness::Dead
             } else {
                 Liveness::Unknown

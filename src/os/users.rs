@@ -27,8 +27,8 @@ pub struct User {
 
 impl User {
     /// The same process, if it also points into `inner`.
-    pub fn within(&self, inner: &Path) -> Option<Self> {
-        Inspector::new(inner).how(self.process.pid).map(|how| Self { how, ..self.clone() })
+    pub fn within(&self, inner: &Path) -> Result<Option<Self>> {
+        Ok(Inspector::new(inner).how(self.process.pid)?.map(|how| Self { how, ..self.clone() }))
     }
 }
 
@@ -56,7 +56,8 @@ pub fn of(directory: &Path) -> Result<Vec<User>> {
     };
     let inspector = Inspector::new(directory);
     let user = |process: &Status| {
-        inspector.how(process.pid).map(|how| User { process: process.clone(), how, is_idle: is_idle(process, how) })
+        let user = |how| User { process: process.clone(), how, is_idle: is_idle(process, how) };
+        inspector.how(process.pid).map(|how| how.map(user)).transpose()
     };
     // A scan runs beside this. It has files open there, and may have git and its filters at work.
     let stands_inside = std::env::current_dir().is_ok_and(|here| here.starts_with(directory));
@@ -67,7 +68,7 @@ pub fn of(directory: &Path) -> Result<Vec<User>> {
     let others = table
         .par_iter()
         .filter(|process| !is_our_child(process) && (stands_inside || process.pid != std::process::id()));
-    Ok(others.filter_map(user).collect())
+    others.filter_map(user).collect()
 }
 
 /// The processes that are at work in `directory`.
@@ -110,7 +111,10 @@ mod linux {
     use bstr::ByteSlice;
 
     use super::Use;
-    use crate::os::mounts::Mounts;
+    use crate::{
+        base::Result,
+        os::{mounts::Mounts, process::inspect},
+    };
 
     pub struct Inspector<'a> {
         directory: &'a Path,
@@ -129,36 +133,39 @@ mod linux {
             }
         }
 
-        pub fn how(&self, pid: u32) -> Option<Use> {
+        pub fn how(&self, pid: u32) -> Result<Option<Use>> {
             let process = PathBuf::from(format!("/proc/{pid}"));
             let working_directory = match fs::read_link(process.join("cwd")) {
                 // Nor would any of its descriptors be shown.
-                Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => return None,
+                Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => return Ok(None),
                 link => link.unwrap_or_default(),
             };
             let points_in = |link: &Path| fs::read_link(link).is_ok_and(|target| target.starts_with(self.directory));
-            if fs::read_dir(process.join("fd")).ok()?.flatten().any(|entry| points_in(&entry.path())) {
+            let Some(mut open) = inspect(process.join("fd"), fs::read_dir)?.map(Iterator::flatten) else {
+                return Ok(None);
+            };
+            Ok(if open.any(|entry| points_in(&entry.path())) {
                 Some(Use::OpenFile)
-            } else if fs::read(process.join("maps")).is_ok_and(|maps| maps.contains_str(&self.mapped)) {
+            } else if inspect(process.join("maps"), fs::read)?.is_some_and(|maps| maps.contains_str(&self.mapped)) {
                 Some(Use::Mapping)
             } else if working_directory.starts_with(self.directory) {
                 Some(Use::WorkingDirectory)
             } else {
-                self.has_mounted(&process).filter(|&mounted| mounted).map(|_| Use::Mount)
-            }
+                self.has_mounted(&process)?.then_some(Use::Mount)
+            })
         }
 
         /// Whether a container has mounted the directory. Each mount namespace is looked at once.
-        fn has_mounted(&self, process: &Path) -> Option<bool> {
-            let namespace = fs::read_link(process.join("ns/mnt")).ok()?;
-            if !self.mount_namespaces.lock().unwrap_or_else(PoisonError::into_inner).insert(namespace) {
-                return None;
+        fn has_mounted(&self, process: &Path) -> Result<bool> {
+            let is_new =
+                |namespace| self.mount_namespaces.lock().unwrap_or_else(PoisonError::into_inner).insert(namespace);
+            if !fs::read_link(process.join("ns/mnt")).is_ok_and(is_new) {
+                return Ok(false);
             }
-            let ours = Mounts::ours().ok()?;
-            let home = ours.holding(self.directory)?;
-            let source = home.source.join(self.directory.strip_prefix(&home.point).ok()?);
-            let theirs = Mounts::parse(&fs::read(process.join("mountinfo")).ok()?);
-            Some(theirs.0.iter().any(|mount| mount.device == home.device && mount.source.starts_with(&source)))
+            let (ours, theirs) = (Mounts::ours()?, inspect(process.join("mountinfo"), fs::read)?.unwrap_or_default());
+            let Some(home) = ours.holding(self.directory) else { return Ok(false) };
+            let source = home.source.join(self.directory.strip_prefix(&home.point).unwrap_or(self.directory));
+            Ok(Mounts::parse(&theirs).0.iter().any(|it| it.device == home.device && it.source.starts_with(&source)))
         }
     }
 }
@@ -184,7 +191,7 @@ impl Inspector {
         Self(uses)
     }
 
-    fn how(&self, pid: u32) -> Option<Use> {
-        self.0.get(&pid).copied()
+    fn how(&self, pid: u32) -> Result<Option<Use>> {
+        Ok(self.0.get(&pid).copied())
     }
 }

@@ -114,11 +114,12 @@ fn approved(store: &Store) -> Result<Option<Approval>> {
 }
 
 fn on_trunk(repo: &Repo) -> Result<Option<(ObjectId, Digest)>> {
-    // A command that needs a trunk says itself that there is none.
-    let Ok(Some((_, commit))) = repo.trunk().and_then(|trunk| trunk.map(|it| it.start(repo)).transpose()) else {
-        return Ok(None);
-    };
-    in_commit(repo, commit)
+    match repo.trunk().and_then(|trunk| trunk.map(|it| it.start(repo)).transpose()) {
+        Ok(Some((_, commit))) => in_commit(repo, commit),
+        Err(error) if error.is_io() || error.code == "git" => Err(error),
+        // A command that needs a trunk says itself that there is none.
+        _ => Ok(None),
+    }
 }
 
 /// The digest of trunk's file, if it has one.

@@ -60,7 +60,7 @@ impl Capture<'_, '_> {
         let once_ignored: HashSet<&[u8]> = once_ignored.iter().map(RelPath::as_bytes).collect();
         let (private, public): (Vec<&Found>, Vec<&Found>) =
             scan.untracked.files.iter().partition(|Found { path, .. }| {
-                path.ancestors().chain([path.as_bytes()]).any(|it| once_ignored.contains(it))
+                path.ancestors().chain([b"", path.as_bytes()]).any(|it| once_ignored.contains(it))
             });
         for Found { path, stat } in public.into_iter().chain(&scan.untracked.directories).chain(&scan.odd_directories) {
             wanted.push(Wanted { path, stat: Some(stat), home: home(path), is_ignored: false });

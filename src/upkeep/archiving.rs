@@ -209,7 +209,8 @@ pub fn delete(session: &Session, ids: &[ShortId], consent: Consent) -> Result<Ou
 
 fn add_deletion(operation: &Operation, id: &ShortId, plan: &mut Plan) -> Result<()> {
     let (session, scratch) = (operation.session, operation.scratch()?);
-    if let Ok(Some(timeline)) = archived_timeline(session, id)
+    let timeline = archived_timeline(session, id).or_else(|why| if why.is_damage() { Ok(None) } else { Err(why) })?;
+    if let Some(timeline) = timeline
         && fs::exists(timeline.directory())?
     {
         plan.reversible.push(Step::moving(timeline.directory(), &scratch.join(timeline.id.as_str()))?);

@@ -192,10 +192,9 @@ impl Job {
         for path in self.leaving().map(|found| self.scan.root.join(&found.path)) {
             let mut block =
                 |code, why: String| blockers.push(Blocker::new(code, format!("'{}' {why}", path.display())));
-            at_work
-                .iter()
-                .filter_map(|user| user.within(&path))
-                .for_each(|user| block("in-use", format!("is in use by {user}")));
+            for user in &at_work {
+                user.within(&path)?.iter().for_each(|user| block("in-use", format!("is in use by {user}")));
+            }
             mounts
                 .within(&path)
                 .iter()

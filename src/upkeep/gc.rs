@@ -57,6 +57,7 @@ struct Collector<'a> {
 }
 
 pub fn gc(session: &Session, expiry: Duration) -> Result<Outcome<Report>> {
+    session.require_version_checked()?;
     if session.mode.dry_run || session.mode.expect.is_some() {
         let Report { done, left, .. } = Collector::new(session, expiry, true).run()?;
         let actions = done

@@ -37,6 +37,7 @@ mod soak;
 mod stock_git;
 mod terminal;
 mod undo;
+mod unknown;
 mod unprivileged;
 mod unusual;
 mod upkeep;
