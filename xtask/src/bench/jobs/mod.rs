@@ -14,7 +14,9 @@ mod memory;
 mod node_modules;
 mod queue;
 mod release;
+mod scaling;
 mod spare;
+mod streaming;
 
 use anyhow::Result;
 
@@ -37,6 +39,8 @@ pub const ALL: &[Job] = &[
     Job { name: "crowd", run: crowd::run },
     Job { name: "history", run: history::run },
     Job { name: "memory", run: memory::run },
+    Job { name: "streaming", run: streaming::run },
+    Job { name: "scaling", run: scaling::run },
     Job { name: "node-modules", run: node_modules::run },
     Job { name: "clean", run: clean::run },
     Job { name: "land", run: land::run },
