@@ -14,7 +14,7 @@ use crate::{
     os::{Stat, copy, fs, usage::Usage},
     snapshot::{Bytes, Content, Saved, Snapshot},
     store::{Area, Owner, Store},
-    workdir::Found,
+    workdir::{Found, rebuildable::patched},
 };
 
 const NO_SUCH_ENTRY: &str = "no-such-entry";
@@ -139,7 +139,7 @@ impl<'a> Catalog<'a> {
         let directory = Entry::directory(self.store, id)?;
         let late: Vec<Found> = Found::all_at(&self.store.late_directory(id)?, &RelPath::default())?
             .into_iter()
-            .filter(|it| !it.stat.is_directory())
+            .filter(|it| !it.stat.is_directory() && !it.path.as_bytes().ends_with(patched::MARK.as_bytes()))
             .collect();
 
         let mut listed = Listed {

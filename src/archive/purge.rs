@@ -7,7 +7,7 @@ use crate::{
     base::{Error, Hint, Result, ShortId},
     git::Repo,
     os::{
-        FileKind, Stat, Time, fs,
+        FileKind, Stat, Time, durable, fs,
         mounts::Mounts,
         remove::{self, Guard},
         users,
@@ -141,13 +141,15 @@ impl Guard for Newer<'_> {
             let top = self.swept.at.below(&self.leftover.directory);
             Path::join(self.swept.was.as_ref(), path.strip_prefix(top).unwrap_or(path))
         };
-        let save = |from: &Path, name: &Path| self.store.save_late(&self.leftover.entry, from, name).map(drop);
+        let save = |from: &Path, name: &Path| self.store.save_late(&self.leftover.entry, from, name);
         if is_newer || is_repository {
             // It may have been saved as an edit, when its directory was listed.
-            return if fs::exists(path)? { save(path, &was()).map(|()| true) } else { Ok(true) };
+            return if fs::exists(path)? { save(path, &was()).map(|_| true) } else { Ok(true) };
         } else if stat.is_directory() && !self.swept.is_saved {
             for name in patched::among(children, path, &was())?.into_iter().map(fs::name) {
-                save(&path.join(name), &was().join(name))?;
+                let mut mark = save(&path.join(name), &was().join(name))?.into_os_string();
+                mark.push(patched::MARK);
+                fs::write(&mark, "").and_then(|()| durable::sync(mark.as_ref()))?;
             }
         }
         Ok(false)

@@ -1,17 +1,13 @@
 //! The parts of a Python virtual environment that `venv` or an installer made.
 
-use std::{
-    cell::RefCell,
-    collections::{HashMap, HashSet},
-    path::Path,
-    time::Duration,
-};
+use std::{cell::RefCell, collections::HashMap, path::Path, time::Duration};
 
 use bstr::ByteSlice;
 
+use super::patched::LONGEST_PAUSE_SECONDS;
 use crate::{
-    base::{RelPath, Result},
-    os::{Stat, fs},
+    base::{Context, RelPath, Result},
+    os::{Stat, Time, dir::Dir, fs},
     workdir::Found,
 };
 
@@ -19,9 +15,12 @@ pub const PACKAGES: &str = "site-packages";
 
 pub struct Environments<'a> {
     pub root: &'a Path,
-    /// For each one met so far, what its packages list as theirs: `bin/<name>` and `site-packages/<name>`.
-    pub installed: RefCell<HashMap<RelPath, HashSet<Vec<u8>>>>,
+    /// For each one met so far.
+    pub installed: RefCell<HashMap<RelPath, Installed>>,
 }
+
+/// What packages list as theirs, as `bin/<name>` and `site-packages/<name>`, and when it was installed, if that is known.
+type Installed = HashMap<Vec<u8>, Option<Time>>;
 
 impl Environments<'_> {
     /// A virtual environment can be made on top of sources, so only its own parts count.
@@ -52,7 +51,7 @@ impl Environments<'_> {
                     && self.has_only_installed(&venv, &found.path.join(PACKAGES))?
             }
             b"site-packages" if is_venv(&venv.parent().parent()) => {
-                self.is_installed(&venv.parent().parent(), PACKAGES, name)?
+                self.is_installed(&venv.parent().parent(), PACKAGES, name, &found.stat)?
             }
             // Packages install their headers in include/site/python<version>.
             b"include" if name == b"site" && is_venv(&venv) => {
@@ -71,37 +70,45 @@ impl Environments<'_> {
                     || (rest.is_some_and(|rest| activators.iter().any(|suffix| suffix.as_bytes() == rest))
                         && !is_edited(&self.root.join(&found.path), &found.stat)?)
                     || [&b"deactivate.bat"[..], b"pydoc.bat", "𝜋thon".as_bytes()].contains(&name)
-                    || self.is_installed(&venv, "bin", name)?
+                    || self.is_installed(&venv, "bin", name, &found.stat)?
             }
             _ => false,
         })
     }
 
     fn has_only_installed(&self, venv: &RelPath, packages: &RelPath) -> Result<bool> {
-        let mut names = fs::names(&self.root.join(packages))?.into_iter().filter(|name| name != "__pycache__");
-        names.try_fold(true, |all, name| Ok(all && self.is_installed(venv, PACKAGES, name.as_encoded_bytes())?))
+        let path = self.root.join(packages);
+        let children = Dir::open(&path).and_then(|open| open.entries()).cannot("list", &path)?;
+        let mut children = children.iter().filter(|(name, _)| name != b"__pycache__");
+        children.try_fold(true, |all, (name, stat)| Ok(all && self.is_installed(venv, PACKAGES, name, stat)?))
     }
 
-    fn is_installed(&self, venv: &RelPath, directory: &str, name: &[u8]) -> Result<bool> {
+    fn is_installed(&self, venv: &RelPath, directory: &str, name: &[u8], stat: &Stat) -> Result<bool> {
         let mut known = self.installed.borrow_mut();
         if !known.contains_key(venv) {
             known.insert(venv.clone(), installed(&self.root.join(venv))?);
         }
-        Ok(known[venv].contains(&[directory.as_bytes(), b"/", name].concat()))
+        let is_patched =
+            |installed: Time| !stat.is_directory() && stat.modified > installed.plus_seconds(LONGEST_PAUSE_SECONDS);
+        Ok(known[venv]
+            .get(&[directory.as_bytes(), b"/", name].concat())
+            .is_some_and(|time| !time.is_some_and(is_patched)))
     }
 }
 
-fn installed(venv: &Path) -> Result<HashSet<Vec<u8>>> {
+fn installed(venv: &Path) -> Result<Installed> {
     let in_packages = |name: &[u8]| [PACKAGES.as_bytes(), b"/", name].concat();
-    let mut listed: HashSet<_> = ["_virtualenv.pth", "_virtualenv.py"].map(|name| in_packages(name.as_bytes())).into();
+    let mut listed =
+        Installed::from(["_virtualenv.pth", "_virtualenv.py"].map(|it| (in_packages(it.as_bytes()), None)));
     for version in fs::names(&venv.join("lib"))? {
         let packages = venv.join("lib").join(version).join(PACKAGES);
         for package in fs::names(&packages)?.iter().filter(|name| name.as_encoded_bytes().ends_with(b".dist-info")) {
-            let record = fs::read(packages.join(package).join("RECORD"))?.unwrap_or_default();
+            let file = packages.join(package).join("RECORD");
+            let (record, time) = (fs::read(&file)?.unwrap_or_default(), Stat::of(&file)?.map(|stat| stat.modified));
             let paths = record.lines().filter_map(|line| line.trim_start_with(|it| it == '"').split_str(",").next());
             listed.extend(paths.map(|path| match path.strip_prefix(b"../../../") {
-                Some(elsewhere) => elsewhere.to_vec(),
-                None => in_packages(path.split_str("/").next().unwrap_or(path)),
+                Some(elsewhere) => (elsewhere.to_vec(), time),
+                None => (in_packages(path.split_str("/").next().unwrap_or(path)), time),
             }));
         }
     }

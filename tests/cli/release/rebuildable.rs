@@ -89,8 +89,9 @@ fn a_patch_in_an_installed_package_is_saved_and_what_tools_wrote_later_is_not() 
         "mkdir -p node_modules/.cache node_modules/.pnpm/a/node_modules/a node_modules/generated {packages}/lib
         mkdir {packages}/lib-1.dist-info; echo lib/core.py,, >{packages}/lib-1.dist-info/RECORD"
     );
-    let patches =
-        format!("node_modules/left-pad/index.js node_modules/.pnpm/a/node_modules/a/a.ts {packages}/lib/core.py");
+    let patches = format!(
+        "node_modules/left-pad/index.js node_modules/.pnpm/a/node_modules/a/a.ts {packages}/lib/core.py {packages}/six.py"
+    );
     let tools = format!(
         "mkdir {packages}/late-1.dist-info; echo late.py,, >{packages}/late-1.dist-info/RECORD
         echo regenerable | tee {packages}/late.py node_modules/.cache/a.js node_modules/.package-lock.json \\
@@ -104,7 +105,9 @@ fn a_patch_in_an_installed_package_is_saved_and_what_tools_wrote_later_is_not() 
     let task = released_and_undone(&repo, &work);
     cleaned.sh("git wt clean; git wt recover; test ! -e node_modules; git wt undo");
 
-    assert_eq!(task.sh(&format!("cat {patches}")), "mine\nmine\nmine");
+    repo.sh("git wt release task; git wt undo");
+
+    assert_eq!(task.sh(&format!("cat {patches}")), "mine\nmine\nmine\nmine");
     assert_eq!(cleaned.read("node_modules/left-pad/a.js"), "mine");
     assert!(!repo.has_on_disk("regenerable"));
 }
