@@ -17,7 +17,7 @@ use crate::{
         ObjectId, Repo,
         index::{EntryExt, Index},
     },
-    journal::{Bin, Operation, Step},
+    journal::{Bin, Operation, Step, hidden_beside},
     os::{FileKind, Lock, Stat, Time, fs, is_locked, process::Boot, remove},
     snapshot::Snapshot,
     store::{Area, Store, document},
@@ -95,6 +95,20 @@ impl Leftover {
     pub const DOCUMENT: &str = "leftover";
     pub const INDEX: &str = "index";
     const DELETING: &str = "deleting";
+
+    /// One that holds nothing yet, hidden beside `neighbour`.
+    pub fn beside(neighbour: &Path, id: ShortId, entry: &ShortId, since: Time) -> Self {
+        let directory = hidden_beside(neighbour, &id).into();
+        Self { id, entry: entry.clone(), directory, since, checkout: None, swept: Vec::new() }
+    }
+
+    /// Takes in what `was` in the worktree `root`, under a number. Returns the step that moves it.
+    pub fn sweep(&mut self, root: &Path, was: &RelPath, is_saved: bool) -> Result<Step> {
+        let at = RelPath::new(self.swept.len().to_string());
+        let step = Step::moving(&root.join(was), &self.directory.join(&at));
+        self.swept.push(Swept { at, was: was.clone(), is_saved });
+        step
+    }
 
     /// Newest first. One that cannot be read is left out, and so is neither deleted nor reused. `doctor` names it.
     pub fn all(store: &Store) -> Result<Vec<Self>> {

@@ -15,7 +15,7 @@ use crate::{
     },
     archive::{Entry, Leftover, Swept},
     base::{Blocker, Error, Kind, RelPath, Result, ShortId, text},
-    journal::{Claims, Operation, Outcome, Plan, Session, Step, hidden_beside},
+    journal::{Claims, Operation, Outcome, Plan, Session, Step},
     os::{fs, mounts::Mounts, threads, usage::Usage, users},
     settings,
     store::{
@@ -246,44 +246,25 @@ impl Job {
         plan: &mut Plan,
     ) -> Result<()> {
         let (root, area) = (&self.scan.root, operation.session.store.area(Area::Leftovers));
-        let leftover = |neighbour: &Path, swept: Vec<Swept>| {
-            let id = ShortId::random();
-            Leftover {
-                directory: hidden_beside(neighbour, &id).into(),
-                id,
-                entry: entry.id.clone(),
-                since: self.scan.started,
-                checkout: None,
-                swept,
-            }
-        };
-        let (mut together, mut leftovers) = (leftover(&area.join("trash"), Vec::new()), Vec::new());
-        for &(path, is_saved) in doomed {
-            let full = root.join(path);
-            if mounts.can_rename(&full, &area)? {
-                together.swept.push(Swept {
-                    at: RelPath::new(together.swept.len().to_string()),
-                    was: path.clone(),
-                    is_saved,
-                });
-            } else {
-                let neighbour = if mounts.can_rename(&full, fs::parent(root))? && fs::is_writable(fs::parent(root)) {
-                    root
-                } else {
-                    &full
-                };
-                leftovers
-                    .push(leftover(neighbour, vec![Swept { at: RelPath::default(), was: path.clone(), is_saved }]));
-            }
-        }
+        let beside = |neighbour: &Path| Leftover::beside(neighbour, ShortId::random(), &entry.id, self.scan.started);
+        let (mut together, mut leftovers) = (beside(&area.join("trash")), Vec::new());
         // Even without anything to delete, a leftover is what has the purge take the entry's digests.
         let empty = operation.scratch()?.join(together.id.as_str());
         fs::create_directories(&empty)?;
         plan.reversible.push(Step::moving(&empty, &together.directory)?);
-        for leftover in leftovers.into_iter().chain([together]) {
-            for Swept { at, was, .. } in &leftover.swept {
-                plan.reversible.push(Step::moving(&root.join(was), &at.below(&leftover.directory))?);
+        for &(path, is_saved) in doomed {
+            let full = root.join(path);
+            if mounts.can_rename(&full, &area)? {
+                plan.reversible.push(together.sweep(root, path, is_saved)?);
+            } else {
+                let can_leave = mounts.can_rename(&full, fs::parent(root))? && fs::is_writable(fs::parent(root));
+                let swept = vec![Swept { at: RelPath::default(), was: path.clone(), is_saved }];
+                let alone = Leftover { swept, ..beside(if can_leave { root } else { &full }) };
+                plan.reversible.push(Step::moving(&full, &alone.directory)?);
+                leftovers.push(alone);
             }
+        }
+        for leftover in leftovers.into_iter().chain([together]) {
             plan.finishing.push(leftover.stage(operation)?.1);
         }
         Ok(())

@@ -15,7 +15,7 @@ use crate::{
     base::{RelPath, Result, ShortId},
     checkpoint::once_ignored,
     git::{ObjectWriter, admin::Links},
-    journal::{Directory, Operation, Place, Plan, Step, hidden_beside},
+    journal::{Directory, Operation, Place, Plan, Step},
     os::{FileKind, Stat, dir::default_permissions, fs, process::Boot, usage},
     settings,
     snapshot::Capture,
@@ -195,24 +195,14 @@ impl Saving<'_, '_> {
         let (staying, leaving): (Vec<_>, Vec<_>) =
             found.classes.rebuildable.iter().partition(|(_, evidence)| stays(evidence));
         let (entry, since) = (draft.entry.id.clone(), found.scan.started);
-        let leftover = |id: ShortId, checkout, swept| Leftover {
-            directory: hidden_beside(root, &id).into(),
-            id,
-            entry: entry.clone(),
-            since,
-            checkout,
-            swept,
-        };
-        let sweep = |at: RelPath, was: &RelPath| Swept { at, was: was.clone(), is_saved: false };
-        draft.swept.extend(staying.iter().map(|(it, _)| sweep(it.path.clone(), &it.path)));
+        let in_place = |was: &RelPath| Swept { at: was.clone(), was: was.clone(), is_saved: false };
+        draft.swept.extend(staying.iter().map(|(it, _)| in_place(&it.path)));
         if !leaving.is_empty() {
-            let swept =
-                leaving.iter().enumerate().map(|(number, (it, _))| sweep(RelPath::new(number.to_string()), &it.path));
-            let trash = leftover(ShortId::random(), None, swept.collect());
+            let mut trash = Leftover::beside(root, ShortId::random(), &entry, since);
             let (place, after) = (Place::of(&trash.directory), Some(default_permissions(true)));
             draft.steps.push(Step::Directory(Directory { place, before: None, after }));
-            for Swept { at, was, .. } in &trash.swept {
-                draft.steps.push(Step::moving(&root.join(was), &trash.directory.join(at))?);
+            for (found, _) in &leaving {
+                draft.steps.push(trash.sweep(root, &found.path, false)?);
             }
             self.add_leftover(&trash, None)?;
         }
@@ -224,8 +214,9 @@ impl Saving<'_, '_> {
 
         let unsynced = draft.entry.record.as_ref().and_then(|record| record.unsynced.as_ref());
         let is_unverified = unsynced.is_some_and(|checked_out| checked_out.boot != *Boot::current());
-        let checkout = Checkout { fate, boot: Boot::current().clone(), is_unverified };
-        let aside = leftover(entry.clone(), Some(checkout), std::mem::take(&mut draft.swept));
+        let checkout = Some(Checkout { fate, boot: Boot::current().clone(), is_unverified });
+        let swept = std::mem::take(&mut draft.swept);
+        let aside = Leftover { checkout, swept, ..Leftover::beside(root, entry.clone(), &entry, since) };
         draft.steps.push(Step::moving(root, &aside.directory)?);
         let (link, dead_end) = (fs::read(root.join(".git"))?, Links::released(&repo.location.common_dir));
         self.plan.finishing.push(Step::write(&aside.directory.join(".git"), link, Some(dead_end)));
