@@ -11,23 +11,28 @@ use crate::{
 };
 
 /// The other live allocations.
-pub struct Others<'a>(Vec<&'a Record>);
+pub struct Others<'a> {
+    records: Vec<&'a Record>,
+    /// Why a record is out of our reach. Unlike a damaged one, it still holds what it held.
+    unknown: Option<&'a Error>,
+}
 
 impl<'a> Others<'a> {
     /// A task whose worktree was removed with git holds nothing.
-    pub fn than(name: &str, worktrees: &'a [Worktree]) -> Result<Self> {
-        // A record that is only out of reach still holds what it held.
-        if let Some((_, why)) = worktrees.iter().flat_map(|it| &it.damage).find(|(_, why)| why.is_io()) {
-            return Err(why.clone());
-        }
+    pub fn than(name: &str, worktrees: &'a [Worktree]) -> Self {
         let live = worktrees.iter().filter(|it| it.name != name && it.registration.is_some());
-        Ok(Self(live.filter_map(|it| it.record.as_ref()).collect()))
+        let unknown = worktrees.iter().flat_map(|it| &it.damage).map(|(_, why)| why).find(|why| !why.is_damage());
+        Self { records: live.filter_map(|it| it.record.as_ref()).collect(), unknown }
+    }
+
+    fn all(&self) -> Result<&[&'a Record]> {
+        self.unknown.map_or(Ok(&self.records), |why| Err(why.clone()))
     }
 
     pub fn authority(&self, key: Option<&Tag>, claims: &mut Claims) -> Result<()> {
         let Some(key) = key else { return Ok(()) };
         claims.take(Claim::Authority(key.to_string()));
-        match self.0.iter().find(|other| other.authority.as_ref() == Some(key) && other.state != State::Parked) {
+        match self.all()?.iter().find(|other| other.authority.as_ref() == Some(key) && other.state != State::Parked) {
             None => Ok(()),
             Some(Record { name, owner, .. }) => {
                 let message = format!("authority '{key}' is held by '{name}' of {owner}");
@@ -43,7 +48,7 @@ impl<'a> Others<'a> {
         }
         let shared = settings::shared(&session.repo)?;
         let mut others: Vec<(String, Scope)> =
-            self.0.iter().map(|it| (it.name.to_string(), it.scope.clone())).collect();
+            self.all()?.iter().map(|it| (it.name.to_string(), it.scope.clone())).collect();
         for (task, theirs) in claims.scopes_in_flight() {
             if !others.iter().any(|(known, its)| (known, its) == (&task, &theirs)) && task != name {
                 // Whether that scope will exist is only known once its operation has ended.
@@ -75,7 +80,7 @@ impl<'a> Others<'a> {
     /// The first port of a free block: `preferred`, if that is still free.
     pub fn ports(&self, session: &Session, preferred: Option<u16>, claims: &mut Claims) -> Result<u16> {
         let (blocks, size) = settings::ports(&session.repo)?;
-        let taken: Vec<u16> = self.0.iter().map(|other| other.port).chain(claims.ports()).collect();
+        let taken: Vec<u16> = self.records.iter().map(|other| other.port).chain(claims.ports()).collect();
         let mut candidates = preferred.into_iter().chain(blocks);
         let port = candidates.find(|&first| taken.iter().all(|&other| first.abs_diff(other) >= size));
         let port = port.ok_or_else(|| Error::busy("no-ports", "every block of ports in wt.ports is taken"))?;

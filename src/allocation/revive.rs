@@ -150,7 +150,7 @@ fn renewed(
     worktrees: &[Worktree],
     claims: &mut Claims,
 ) -> Result<Record> {
-    let (others, mut record) = (Others::than(name, worktrees)?, record.changed(|_| ()));
+    let (others, mut record) = (Others::than(name, worktrees), record.changed(|_| ()));
     (record.name, record.unsynced, record.lease) = (Name::parse(name)?, None, None);
     record.port = others.ports(session, Some(record.port), claims)?;
     record.branch_created_at.take_if(|_| options.detach);

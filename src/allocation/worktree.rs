@@ -292,9 +292,9 @@ impl Worktree {
     /// Fails unless the caller may change it as it is.
     pub fn require_owner(&self, session: &Session) -> Result<()> {
         self.require_version(session)?;
-        if let Some((_, why)) = self.damage.as_ref().filter(|(_, why)| !(why.is_damage() && session.mode.any_owner)) {
+        if let Some((_, why)) = self.damage.as_ref().filter(|_| !session.mode.any_owner) {
             let message = format!("the owner of '{}' is not known: {why}", self.name);
-            return Err(Error { message, ..why.clone() });
+            return Err(Error { message, ..why.clone() }.hint(session.again_with(&["--any-owner"])));
         }
         self.record.iter().try_for_each(|record| session.require_owner(&record.owner, &format!("'{}'", self.name)))
     }

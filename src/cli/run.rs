@@ -93,6 +93,7 @@ impl Run for Args {
             }
         }
         let worktree = Worktree::select(session, name.as_deref())?;
+        worktree.require_version(session)?;
         if let Some(preview) = preview(std::slice::from_ref(&worktree))? {
             return Ok(Outcome::Planned(preview));
         }

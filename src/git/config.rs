@@ -1,4 +1,4 @@
-//! Settings as git sees them. libgit2 misses `git -c` and some includes, so one `git config --list` is asked.
+//! Settings as git sees them. libgit2 misses `git -c` and some includes, so `git config --list` has the last word.
 
 use std::{
     ffi::OsStr,

@@ -54,7 +54,11 @@ impl<'a> Files<'a> {
 
     /// Lets later commands [`Self::read`] the settings, if the files give what git has `listed`.
     pub fn confirm(mut self, listed: &Config) -> Result<()> {
-        let known = self.facts.len();
+        let (known, cache) = (self.facts.len(), cache(self.location));
+        // In a shared repository it may be another user's.
+        if fs::exists(&cache)? && !fs::is_writable(&cache) {
+            return Ok(());
+        }
         if has_system_file() == Some(true) && !self.knows(Fact::Asked) {
             // Before 2.42, git does not know the question.
             let answer = self.location.git().args(["var", "GIT_CONFIG_SYSTEM"]).ask(&[129])?.unwrap_or_default();
@@ -65,7 +69,7 @@ impl<'a> Files<'a> {
             self.learn(Fact::Listed(listed.personal()));
         }
         let latest = &self.facts[self.facts.len().saturating_sub(MOST_REMEMBERED)..];
-        if self.facts.len() > known { keys::write(&cache(self.location), latest) } else { Ok(()) }
+        if self.facts.len() > known { keys::write(&cache, latest) } else { Ok(()) }
     }
 
     fn knows(&self, fact: Fact) -> bool {

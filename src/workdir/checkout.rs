@@ -29,7 +29,7 @@ use crate::{
 /// From this size on a file is streamed, and its uncommitted content stays out of git objects.
 pub const LARGE_FILE: u64 = 32 << 20;
 
-/// The most files of one directory that make one piece of work.
+/// The most files of one directory, or of one base, that make one piece of work.
 const FILES_PER_TASK: usize = 256;
 /// From this size on, a file is written together with those that are deltas against it, and not with its directory.
 const BIG_BASE: u64 = 128 << 10;
@@ -111,7 +111,7 @@ impl Job<'_> {
         let (big, small) = self.sort_out(positions);
         let same_directory = |a: &usize, b: &usize| self.split(*a).0 == self.split(*b).0;
         let by_directory = small.chunk_by(same_directory).flat_map(|run| run.chunks(FILES_PER_TASK));
-        let tasks: Vec<&[usize]> = big.iter().map(Vec::as_slice).chain(by_directory).collect();
+        let tasks: Vec<&[usize]> = big.iter().flat_map(|it| it.chunks(FILES_PER_TASK)).chain(by_directory).collect();
         // Each thread keeps to a stretch of the tree, so that threads seldom wait for the same directory.
         let workers = rayon::current_num_threads().min(positions.len().div_ceil(4));
         let stretches: Vec<_> =

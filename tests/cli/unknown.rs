@@ -127,3 +127,28 @@ cases!(a_version_that_nothing_can_check_is_refused {
     gc("gc --expire 0s");
     a_new_task("acquire other");
 });
+
+#[test]
+#[ignore = "needs strace"]
+fn a_record_that_stays_unreadable_holds_up_no_other_task_and_can_be_closed() {
+    let repo = anns_task();
+    let record = repo.sh(&format!("cd .git; ls {RECORD}"));
+
+    failing_to_read(&repo, &record, "acquire other").ok();
+    failing_to_read(&repo, &record, "release --force --any-owner task").ok();
+
+    assert!(repo.has_saved("one") && !repo.place_of("task").exists());
+}
+
+#[test]
+fn a_version_is_checked_by_run_and_holds_up_no_repeated_release() {
+    let repo = Sandbox::new();
+    repo.acquire("task");
+    let with_version = |command: &str| repo.wt(&command.replace("{}", &repo.task("task")["version"].to_string()));
+
+    repo.wt("run --if-version 99 task -- true").exits(exit::REFUSED);
+    with_version("run --if-version {} task -- true").ok();
+    with_version("release --if-version {} task").ok();
+
+    assert_eq!(repo.wt("release --if-version 1 task").json(0)["state"], "unchanged");
+}

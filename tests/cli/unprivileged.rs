@@ -147,6 +147,14 @@ fn a_repository_that_one_may_only_read_can_be_asked_but_not_changed() {
 
 #[test]
 #[ignore = "needs root, to become other users"]
+fn setup_accepts_a_read_only_prefix_that_has_everything() {
+    let machine = Machine::new("git wt setup --prefix ../prefix");
+
+    machine.ok(FIRST, "chmod -R a-w ../prefix; git wt setup --prefix ../prefix --json").prints("unchanged");
+}
+
+#[test]
+#[ignore = "needs root, to become other users"]
 fn a_group_shares_a_repository() {
     let machine =
         Machine::new("git config core.sharedRepository group; chmod -R g+w ..; find .. -type d -exec chmod g+s {} +");

@@ -47,7 +47,7 @@ pub fn decide(
     if let Some((_, damage)) = namesake.and_then(|it| it.damage.as_ref()) {
         return Err(damage.clone());
     }
-    let others = Others::than(name.as_str(), &worktrees)?;
+    let others = Others::than(name.as_str(), &worktrees);
     let record = namesake.and_then(|it| it.record.as_ref());
     if let Some((worktree, record)) = namesake.zip(record).filter(|(it, _)| it.registration.is_some()) {
         claims.extend(worktree.claims());

@@ -136,7 +136,7 @@ impl Candidate {
         let name = wanted.iter().filter(|name| !taken.contains(name)).find_map(|name| Name::parse(name).ok());
         let name = name.ok_or_else(|| refuse("name-taken", "has no name that is free: give one with --name"))?;
         claims.take(Claim::Name(name.to_string()));
-        let port = Others::than(name.as_str(), all)?.ports(session, None, claims)?;
+        let port = Others::than(name.as_str(), all).ports(session, None, claims)?;
         let replaces = all.iter().filter_map(|it| it.record.as_ref()).find(|it| it.name == name).map(|it| it.id);
         Ok(Self { worktree, head, name, admin, port, replaces })
     }

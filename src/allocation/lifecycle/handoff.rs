@@ -16,7 +16,7 @@ pub fn handoff(session: &Session, selector: Option<&str>) -> Result<Outcome<Amen
     // A parked task has given up its authority, and a ready one holds it.
     let reserve = |record: &Record, claims: &mut Claims| match record.state {
         State::Parked => {
-            Others::than(record.name.as_str(), &Worktree::all(session)?)?.authority(record.authority.as_ref(), claims)
+            Others::than(record.name.as_str(), &Worktree::all(session)?).authority(record.authority.as_ref(), claims)
         }
         _ => Ok(()),
     };

@@ -106,7 +106,7 @@ pub fn park(session: &Session, selector: Option<&str>) -> Result<Outcome<Amended
 
 pub fn resume(session: &Session, selector: Option<&str>) -> Result<Outcome<Amended>> {
     let reserve = |record: &Record, claims: &mut Claims| {
-        Others::than(record.name.as_str(), &Worktree::all(session)?)?.authority(record.authority.as_ref(), claims)
+        Others::than(record.name.as_str(), &Worktree::all(session)?).authority(record.authority.as_ref(), claims)
     };
     reserve_and_amend(session, selector, reserve, |worktree, record, ()| {
         worktree.require_present().map(|_| resumption(record))

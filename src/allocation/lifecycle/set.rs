@@ -39,7 +39,7 @@ pub fn set(session: &Session, selector: Option<&str>, changes: &Changes) -> Resu
         let warnings = if scope == record.scope {
             Vec::new()
         } else {
-            Others::than(name, &worktrees)?.scope(session, name, &scope, claims)?
+            Others::than(name, &worktrees).scope(session, name, &scope, claims)?
         };
         Ok((scope, warnings))
     };

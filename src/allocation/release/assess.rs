@@ -56,7 +56,7 @@ pub struct Holdings {
 impl<'a> Assessment<'a> {
     pub fn of(session: &Session, worktree: &'a Worktree, writer: &Writer) -> Result<Self> {
         let mut assessment = Self { worktree, found: None, firm: Vec::new(), forceable: Vec::new() };
-        // Damage is no reason to keep a worktree for ever: `--force` overrides it, below.
+        // A damaged record will never name its owner again, so `--force` is enough for it, below.
         assessment.firm.extend(worktree.require_owner(session).err().filter(|it| !it.is_damage()).map(Blocker::from));
         let kill = Hint::wt(&["release", "--kill", &worktree.name]);
         let opposition = lease::require_unopposed(worktree, writer).err();
@@ -67,7 +67,7 @@ impl<'a> Assessment<'a> {
             let blocker = Blocker::new("bound", format!("'{}' is bound to '{tag}'", worktree.name));
             assessment.firm.push(blocker.hint(Hint::wt(&["bind", "remove", "--", tag.as_str(), &worktree.name])));
         }
-        if let Some((_, damage)) = worktree.damage.as_ref().filter(|(_, it)| it.is_damage()) {
+        if let Some((_, damage)) = &worktree.damage {
             assessment.block_unless_forced(damage.code, damage.message.clone());
         }
         if let Some(registration) = &worktree.registration {

@@ -94,6 +94,10 @@ pub fn release(session: &Session, request: &Request) -> Result<Outcome<Releases>
         &subjects,
         |claims| select(session, &selectors, claims),
         |operation, (targets, already_released)| {
+            if targets.is_empty() {
+                // A caller who repeats a release expects what held before it.
+                session.check_version();
+            }
             let assessments = clear::first_look(session, request, &targets)?;
             let actions = assessments.iter().flat_map(|it| it.actions(session, request)).collect();
             if let Some(preview) =
