@@ -10,7 +10,7 @@ use crate::{
     base::{Kind, Reporter, Result, text},
     git::crowded_packs,
     journal::{
-        Mode, Outcome, Session,
+        self, Mode, Outcome, Session,
         recover::{self, Direction, Settled},
     },
     land, ledger,
@@ -112,6 +112,11 @@ impl Run for Purge {
 
     fn run(&self, session: &Session, _: &Console) -> Result<Outcome<()>> {
         process::yield_to_others();
+        if !journal::is_told_to_begin() {
+            return Ok(Outcome::Done(()));
+        }
+        // The command that told us is about to end, and is not to wait for a core.
+        std::thread::sleep(Duration::from_millis(5));
         // A gc may be merging them too.
         let _ = crowded_packs::merge(&session.repo.location.common());
         // The release that started this may itself still be standing in the directory.

@@ -1,4 +1,4 @@
-//! The end of a settled operation: its receipt, its scratch, and the work that it leaves to the background.
+//! The end of a settled operation: its receipt and its scratch.
 
 use super::{
     Session,
@@ -6,12 +6,8 @@ use super::{
 };
 use crate::{
     base::Result,
-    git::run,
-    os::{child, fault, fs, remove},
+    os::{fault, fs, remove},
 };
-
-/// The hidden command that deletes what operations have left.
-pub const PURGE_COMMAND: &str = "purge-leftovers";
 
 /// Logs the operation, once, and removes its scratch and its journal.
 pub(super) fn close(session: &Session, journal: &Journal) -> Result<()> {
@@ -19,21 +15,16 @@ pub(super) fn close(session: &Session, journal: &Journal) -> Result<()> {
     delete(journal)
 }
 
-/// The same for an operation that has just done its work, and whose user is waiting.
-pub(super) fn close_quickly(session: &Session, journal: &Journal, mut needs_purge: bool) -> Result<()> {
+/// The same for an operation that has just done its work, and whose user is waiting. Says whether a purge is due.
+pub(super) fn close_quickly(session: &Session, journal: &Journal) -> Result<bool> {
     // It only fills a cache.
     let _ = session.repo.location.confirm_settings();
     log_and_clear_outside(session, journal)?;
     if !session.is_making_room() && session.store.add_spent(&journal.directory)? {
-        needs_purge |= session.store.has_much_spent(journal.id.as_str()).unwrap_or(true);
+        Ok(session.store.has_much_spent(journal.id.as_str()).unwrap_or(true))
     } else {
-        delete(journal)?;
+        delete(journal).map(|()| false)
     }
-
-    if needs_purge {
-        start_purge(session);
-    }
-    Ok(())
 }
 
 fn log_and_clear_outside(session: &Session, journal: &Journal) -> Result<()> {
@@ -55,12 +46,4 @@ fn delete(journal: &Journal) -> Result<()> {
         remove::tree(&journal.directory.join(name))?;
     }
     remove::tree(&journal.directory)
-}
-
-/// It outlives this command. If it cannot be started, the next purge or recovery does the work.
-fn start_purge(session: &Session) {
-    let common_dir = &session.repo.location.common_dir;
-    if let Ok(program) = std::env::current_exe() {
-        let _ = child::spawn_detached(run::command(program, common_dir).env("GIT_DIR", common_dir).arg(PURGE_COMMAND));
-    }
 }

@@ -4,6 +4,7 @@
 //! steps that are each atomic. One step is the commit point: until it has happened recovery rolls back, and from
 //! then on it rolls forward. Recovery needs the journal alone, so this module knows no particular operation.
 
+mod background;
 mod bin;
 mod claim;
 mod closing;
@@ -17,9 +18,9 @@ mod stale_locks;
 mod step;
 mod swap;
 
+pub use background::{PURGE_COMMAND, is_told_to_begin};
 pub use bin::Bin;
 pub use claim::{Claim, Claims};
-pub use closing::PURGE_COMMAND;
 pub use file::FILE_NAME;
 pub use operation::{Operation, hidden_beside};
 pub use plan::{Outcome, Plan, Preview};

@@ -6,7 +6,9 @@ use std::{
 };
 
 use super::{
-    Bin, Claim, Claims, Effect, Plan, Preview, Session, closing,
+    Bin, Claim, Claims, Effect, Plan, Preview, Session,
+    background::Background,
+    closing,
     file::{Begin, FILE_NAME, History, Journal, Line, Unsettled},
     recover,
     runner::Runner,
@@ -29,6 +31,7 @@ pub struct Operation<'a> {
     pub unsynced: Unsynced,
     /// Whether it leaves work to the background.
     pub needs_purge: bool,
+    background: Option<Background>,
     /// A dry run has none.
     journal: Option<Journal>,
 }
@@ -107,8 +110,14 @@ impl<'a> Operation<'a> {
                 wait_for(session, other, history, claim)?;
             } else if let Some(decision) = decision {
                 let (decision, id) = (decision?, ShortId::random());
-                let mut operation =
-                    Self { session, id: id.clone(), unsynced: Unsynced::default(), needs_purge: false, journal: None };
+                let mut operation = Self {
+                    session,
+                    id: id.clone(),
+                    unsynced: Unsynced::default(),
+                    needs_purge: false,
+                    background: None,
+                    journal: None,
+                };
                 if let Some(lock) = &lock {
                     interrupt::defer();
                     let (boot, after_seq) = (Boot::current().clone(), store.last_seq()?);
@@ -241,6 +250,11 @@ impl<'a> Operation<'a> {
         let (repo, scratch) = (self.session.common()?, self.scratch()?.to_owned());
         plan.steps().try_for_each(|step| step.prepare(repo, &self.session.store, &scratch, &mut self.unsynced))?;
         fault::at("prepared");
+        if self.needs_purge && self.background.is_none() {
+            let common_dir = &repo.location.common_dir;
+            let (background, synced) = threads::beside(|| Ok(Background::start(common_dir)), || self.unsynced.sync());
+            self.background = Some(synced.and(background)?);
+        }
         self.unsynced.sync()?;
         let journal = self.journal()?;
         journal.record(Line::Plan(plan.clone().into()))?;
@@ -259,7 +273,7 @@ impl<'a> Operation<'a> {
         self.journal.as_ref().ok_or_else(|| Error::fatal("internal", "a dry run tried to write"))
     }
 
-    fn settle(&self, journal: &Journal) -> Result<()> {
+    fn settle(&mut self, journal: &Journal) -> Result<()> {
         let history = journal.history(History::clone);
         if let Some(plan) = &history.plan {
             if Runner::is_committed(&self.session.repo, plan, &history)? {
@@ -267,11 +281,13 @@ impl<'a> Operation<'a> {
             }
             Runner::new(self.session, journal, false)?.roll_back(plan)?;
         }
-        if self.has_applied() {
-            closing::close_quickly(self.session, journal, self.needs_purge)
-        } else {
-            closing::close(self.session, journal)
+        if !self.has_applied() {
+            return closing::close(self.session, journal);
         }
+        if closing::close_quickly(self.session, journal)? || self.needs_purge {
+            self.background.take().unwrap_or_else(|| Background::start(&self.session.repo.location.common_dir)).begin();
+        }
+        Ok(())
     }
 }
 

@@ -88,10 +88,10 @@ pub fn run_aside(command: &mut Command) -> io::Result<ExitStatus> {
     spawn(command.stdin(Stdio::null()).stdout(io::stderr()))?.wait()
 }
 
-/// Starts `command` so that it outlives us, holds none of our pipes, and is spared the terminal's signals.
-pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
+/// Starts `command` so that it outlives us, holds none of our output, and is spared the terminal's signals.
+pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     command.env_remove(OPERATION_VARIABLE).process_group(0);
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
 /// Waits up to `pause` for the reader of our standard output to go away.
