@@ -13,7 +13,7 @@ use crate::{
 /// The other live allocations.
 pub struct Others<'a> {
     records: Vec<&'a Record>,
-    /// Why a record is out of our reach. Unlike a damaged one, it still holds what it held.
+    /// Why a record is out of our reach.
     unknown: Option<&'a Error>,
 }
 
@@ -21,7 +21,7 @@ impl<'a> Others<'a> {
     /// A task whose worktree was removed with git holds nothing.
     pub fn than(name: &str, worktrees: &'a [Worktree]) -> Self {
         let live = worktrees.iter().filter(|it| it.name != name && it.registration.is_some());
-        let unknown = worktrees.iter().flat_map(|it| &it.damage).map(|(_, why)| why).find(|why| !why.is_damage());
+        let unknown = worktrees.iter().find_map(Worktree::out_of_reach);
         Self { records: live.filter_map(|it| it.record.as_ref()).collect(), unknown }
     }
 

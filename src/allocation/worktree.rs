@@ -289,9 +289,17 @@ impl Worktree {
         Ok(Entry::new(&operation.id, owner, &self.name, path))
     }
 
+    /// Why a record that may be intact cannot be read. Unlike a damaged one, it still holds what it held.
+    pub fn out_of_reach(&self) -> Option<&Error> {
+        self.damage.as_ref().map(|(_, why)| why).filter(|why| !why.is_damage())
+    }
+
     /// Fails unless the caller may change it as it is.
     pub fn require_owner(&self, session: &Session) -> Result<()> {
         self.require_version(session)?;
+        if let Some(newer) = self.out_of_reach().filter(|why| !why.is_io()) {
+            return Err(newer.clone());
+        }
         if let Some((_, why)) = self.damage.as_ref().filter(|_| !session.mode.any_owner) {
             let message = format!("the owner of '{}' is not known: {why}", self.name);
             return Err(Error { message, ..why.clone() }.hint(session.again_with(&["--any-owner"])));

@@ -37,6 +37,8 @@ cases!(a_failed_read_lets_nobody_past {
     #[ignore = "needs strace"]
     an_owner_to_clean(RECORD, "clean --precious task");
     #[ignore = "needs strace"]
+    a_lease(RECORD, "restore --any-owner -w task @1");
+    #[ignore = "needs strace"]
     a_marker(MARKER, "release ../repo.wt/task");
     #[ignore = "needs strace"]
     the_owner_of_a_checkpoint("worktrees/task/git-wt-timeline", "checkpoint drop $(cat ~/id)");
@@ -56,6 +58,23 @@ fn damage_lets_nobody_past_an_owner(file: &str) {
 cases!(damage_lets_nobody_past_an_owner {
     in_the_record(RECORD);
     in_the_marker(MARKER);
+});
+
+fn a_newer_record_lets_nobody_past(command: &str) {
+    let repo = anns_task();
+    repo.sh(&format!(r#"sed -i 's/"format":1/"format":2/' .git/{RECORD}"#));
+    let before = repo.events("");
+
+    let output = repo.place_of("task").wt(command).words("--any-owner").run();
+
+    assert_ne!(output.says("from a newer git-wt").status, 0);
+    assert_eq!(repo.events(""), before);
+}
+
+cases!(a_newer_record_lets_nobody_past {
+    release("release --force");
+    restore("restore @1");
+    clean("clean --precious");
 });
 
 #[test]

@@ -102,7 +102,7 @@ pub fn is_lease_lock(record: &Record, content: Option<&[u8]>) -> bool {
 
 /// Fails unless `writer` holds the lease, or nobody who might still be writing does.
 pub fn require_unopposed(worktree: &Worktree, writer: &Writer) -> Result<()> {
-    let Some(record) = &worktree.record else { return Ok(()) };
+    let Some(record) = &worktree.record else { return worktree.out_of_reach().cloned().map_or(Ok(()), Err) };
     writer.require_not_superseded(record)?;
     match &record.lease {
         Some(lease) if writer.holds(record, lease) => Ok(()),

@@ -59,7 +59,8 @@ impl<'a> Assessment<'a> {
         // A damaged record will never name its owner again, so `--force` is enough for it, below.
         assessment.firm.extend(worktree.require_owner(session).err().filter(|it| !it.is_damage()).map(Blocker::from));
         let kill = Hint::wt(&["release", "--kill", &worktree.name]);
-        let opposition = lease::require_unopposed(worktree, writer).err();
+        // A task whose record stays unreadable can still be closed: git's lock and the processes inside are checked.
+        let opposition = lease::require_unopposed(worktree, writer).err().filter(|_| worktree.damage.is_none());
         assessment.firm.extend(
             opposition.map(|it| if it.code == LEASED && it.hint.is_none() { it.hint(kill) } else { it }.into()),
         );
