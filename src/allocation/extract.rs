@@ -126,6 +126,7 @@ impl Extraction {
             }
         }
         copy_wanted(&late, &RelPath::default(), paths, &overlay)?;
+        overlay.warn_of_patches(&late)?;
 
         let staged = Found::all_at(&staging, &RelPath::default())?;
         if let Some(path) = paths.iter().find(|path| !staged.iter().any(|it| path.contains(&it.path))) {

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use crate::{
     archive::Moved,
-    base::{Context, RelPath, Reporter, Result},
+    base::{Context, RelPath, Reporter, Result, text},
     os::{FileKind, Stat, copy, fs, remove},
+    workdir::{Found, rebuildable::patched},
 };
 
 /// What was written after a release wins, as it would have without one. But whoever wrote where something had been
@@ -40,6 +41,19 @@ impl Overlay<'_> {
         self.reporter
             .warn(&format!("'{path}' was created again after it had been saved; that one is '{beside}'"), None);
         self.lay(newer, &beside)
+    }
+
+    /// Patches come back without their packages, so the user is about to install over them.
+    pub fn warn_of_patches(&self, late: &Path) -> Result<()> {
+        let saved = Found::all_at(late, &RelPath::default())?;
+        let marked = saved.iter().filter_map(|it| it.path.as_bytes().strip_suffix(patched::MARK.as_bytes()));
+        let laid: Vec<_> =
+            marked.map(RelPath::new).filter(|it| fs::is_file(it.below(self.root)).unwrap_or(true)).collect();
+        if !laid.is_empty() {
+            let patches = text::some_of(laid.iter().map(|path| format!("'{path}'")));
+            self.reporter.warn(&format!("installing packages again overwrites what was patched: {patches}"), None);
+        }
+        Ok(())
     }
 
     /// A name after `path` that nothing has, and that nothing will have once the neighbours of `newer` are laid.

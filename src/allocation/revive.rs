@@ -272,8 +272,9 @@ impl Revival {
             }
         }
         if fs::exists(&late)? {
-            Overlay { root: work_dir, moved: &self.entry.moved, reporter: session.reporter }
-                .lay(&late, &RelPath::default())?;
+            let overlay = Overlay { root: work_dir, moved: &self.entry.moved, reporter: session.reporter };
+            overlay.lay(&late, &RelPath::default())?;
+            overlay.warn_of_patches(&late)?;
             steps.push(Step::moving(&late, &scratch.join("late"))?);
         }
         Ok(steps)

@@ -32,7 +32,12 @@ pub fn among<'a>(children: &'a [(Vec<u8>, Stat)], directory: &Path, was: &Path) 
     let mut files: Vec<_> = children.iter().filter(|(_, stat)| stat.kind == FileKind::File).collect();
     files.sort_by_key(|(_, stat)| written(stat));
 
-    let mut filled = Stat::birth(directory)?;
+    // Where the file system keeps no birth times, saving a file by rename makes its directory look new.
+    let mut filled = files.iter().map(|(_, stat)| stat.changed).fold(Stat::birth(directory)?, Ord::min);
+    // npm makes the directories of all packages before it downloads the first.
+    if files.iter().any(|(name, _)| name == b"package.json") {
+        filled = filled.max(written(&files[0].1));
+    }
     let late = files.into_iter().skip_while(|(_, stat)| {
         let is_installed = written(stat) <= filled.plus_seconds(LONGEST_PAUSE_SECONDS);
         filled = filled.max(written(stat));

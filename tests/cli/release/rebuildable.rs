@@ -87,6 +87,7 @@ fn a_patch_in_an_installed_package_is_saved_and_what_tools_wrote_later_is_not() 
     let packages = ".venv/lib/python3.11/site-packages";
     let install = format!(
         "mkdir -p node_modules/.cache node_modules/.pnpm/a/node_modules/a node_modules/generated {packages}/lib
+        mkdir node_modules/slow
         mkdir {packages}/lib-1.dist-info; echo lib/core.py,, >{packages}/lib-1.dist-info/RECORD"
     );
     let patches = format!(
@@ -95,6 +96,7 @@ fn a_patch_in_an_installed_package_is_saved_and_what_tools_wrote_later_is_not() 
     let tools = format!(
         "mkdir {packages}/late-1.dist-info; echo late.py,, >{packages}/late-1.dist-info/RECORD
         echo regenerable | tee {packages}/late.py node_modules/.cache/a.js node_modules/.package-lock.json \\
+            node_modules/slow/package.json node_modules/slow/index.js \\
             node_modules/left-pad/addon.o $(seq -f node_modules/generated/%g.js 21)"
     );
     let cleaned = repo.acquire("cleaned");
@@ -103,13 +105,27 @@ fn a_patch_in_an_installed_package_is_saved_and_what_tools_wrote_later_is_not() 
     let work =
         format!("{install}; sleep 5.1; {tools}; echo mine | tee {patches} ../cleaned/node_modules/left-pad/a.js");
     let task = released_and_undone(&repo, &work);
-    cleaned.sh("git wt clean; git wt recover; test ! -e node_modules; git wt undo");
+    cleaned.sh("git wt clean; git wt recover; test ! -e node_modules");
+    cleaned.wt("undo").ok().says("overwrites what was patched: 'node_modules/left-pad/a.js'");
 
-    repo.sh("git wt release task; git wt undo");
+    repo.shell("git wt release task; git wt undo").ok().says("overwrites what was patched");
 
     assert_eq!(task.sh(&format!("cat {patches}")), "mine\nmine\nmine\nmine");
     assert_eq!(cleaned.read("node_modules/left-pad/a.js"), "mine");
     assert!(!repo.has_on_disk("regenerable"));
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn a_patch_is_known_without_birth_times() {
+    let repo = Sandbox::new();
+    let task = repo.acquire("task");
+    task.plant("built");
+    task.sh("cd node_modules/left-pad; touch LICENSE; sleep 5.1; sed -i 's/.*/mine/' index.js");
+
+    repo.sh("strace -f -o /dev/null -e inject=statx:error=ENOSYS sh -c 'git wt release task; git wt undo'");
+
+    assert_eq!(task.read("node_modules/left-pad/index.js"), "mine");
 }
 
 #[test]
