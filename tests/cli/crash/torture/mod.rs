@@ -52,8 +52,9 @@ fn striking(repo: &Dir, command: &str, point: &Point, action: &str, later: &str)
     }
 }
 
+/// Kills us alone. A remote's git makes more or fewer calls as object ids fall, so its death would decide the side.
 fn killed(trial: &Trial, command: &str, point: &Point) -> Output {
-    trial.repo.shell(&striking(&trial.repo, command, point, KILL, "")).run()
+    trial.repo.shell(&format!("{STRACE} {} git-wt {command}", point.injecting(KILL, ""))).run()
 }
 
 /// The last rename, new directory or journal record before the operation commits, or the first after.
