@@ -7,6 +7,7 @@ mod committer;
 mod config;
 mod config_files;
 pub mod crowded_packs;
+mod delete_ref;
 mod delta;
 mod history;
 pub mod hooks;

@@ -23,6 +23,9 @@ use crate::{
     },
 };
 
+/// How long the lock of a ref is waited for.
+pub(super) const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+
 /// The short name of a local branch.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Branch(String);
@@ -192,32 +195,12 @@ impl Repo {
             }
             Ok(())
         };
-        retry_while_locked(Duration::from_secs(2), |error| error.kind == Kind::Busy && error.code == "git", swap)
+        retry_while_locked(LOCK_PATIENCE, |error| error.kind == Kind::Busy && error.code == "git", swap)
     }
 
     /// libgit2 runs no hooks and does not share what it creates.
     pub(super) fn leaves_refs_to_git(&self) -> Result<bool> {
         Ok(self.config()?.shared_permissions().is_some() || hooks::exists(&self.location, "reference-transaction")?)
-    }
-
-    fn delete_ref(&self, name: &str, old: Option<ObjectId>) -> Result<()> {
-        let find_unmoved = || match self.raw.find_reference(name)? {
-            reference if reference.target().map(ObjectId::from) == old => Ok(reference),
-            _ => Err(Error::busy("changed", format!("'{name}' has moved"))),
-        };
-        if self.uses_reftable()? {
-            return Ok(find_unmoved()?.delete()?);
-        }
-        let ([lock, ..], mut transaction) = (self.ref_lock_files(name), self.raw.transaction()?);
-        transaction.lock_ref(name)?;
-        // libgit2 does not notice if it fails to remove its lock. While that is open, no later one can be mistaken for it.
-        let held = fs::open_no_follow(&lock).ok();
-        find_unmoved()?;
-        self.raw.reflog_delete(name)?;
-        transaction.remove(name)?;
-        transaction.commit()?;
-        let is_left = held.is_some_and(|held| Stat::of_open(held).is_ok_and(|stat| stat.links > 0));
-        if is_left { fs::remove_file(lock) } else { Ok(()) }
     }
 
     /// libgit2 links a new ref to its lock file, and does not notice if it then fails to remove that.

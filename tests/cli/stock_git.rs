@@ -174,3 +174,56 @@ fn git_can_repair_worktrees_after_the_repository_has_moved() {
     assert_eq!(moved.join("repo").wt("path task").ok().path(), moved.join("repo.wt/task").path);
     assert_eq!(moved.join("repo.wt/task").git("status --porcelain"), "");
 }
+
+#[test]
+fn deleting_a_packed_branch_leaves_the_file_as_git_would() {
+    let repo = Sandbox::new();
+    repo.sh(
+        "git wt acquire task --branch fix/deep/task; git tag -am note v1; git branch fix/deep/task2; git branch a/task
+        git pack-refs --all --no-prune; rm .git/refs/heads/fix/deep/task2; cp -r .git ../copy",
+    );
+
+    repo.wt("release task").ok();
+
+    repo.git("--git-dir ../copy update-ref -d refs/heads/fix/deep/task");
+    assert_eq!(repo.read(".git/packed-refs"), repo.read("../copy/packed-refs"));
+    assert!(!repo.has(".git/refs/heads/fix") && !repo.has(".git/logs/refs/heads/fix/deep/task"));
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn a_branch_that_git_packs_while_we_delete_another_survives() {
+    let repo = Sandbox::new();
+    repo.sh("git wt acquire task; git pack-refs --all; git branch precious");
+
+    repo.sh(
+        "strace -o ~/trace -P $PWD/.git/packed-refs.lock -e inject=open,openat:delay_enter=1s git-wt release task &
+        until grep -qs 'open.*O_CREAT' ~/trace; do sleep 0.02; done; git pack-refs --all; wait $!",
+    );
+
+    assert_eq!([repo.has_branch("precious"), repo.has_branch("task")], [true, false]);
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn a_branch_that_git_packs_while_we_delete_it_stays_deleted() {
+    let repo = Sandbox::new();
+    repo.acquire("task");
+
+    repo.sh("strace -o ~/trace -e inject=/^rename:delay_enter=700ms:when=1 git pack-refs --all &
+        until grep -qs ^rename ~/trace; do sleep 0.02; done; git wt release task; wait $!");
+
+    assert!(!repo.has_branch("task"));
+}
+
+#[test]
+fn a_stale_lock_on_the_packed_refs_holds_up_only_a_packed_branch() {
+    let repo = Sandbox::new();
+    repo.sh("git wt acquire packed; git pack-refs --all; git wt acquire loose; touch .git/packed-refs.lock");
+
+    repo.wt("release loose").ok();
+    repo.wt("release packed").ok().says("packed-refs.lock' exists").says("kept branch");
+
+    assert_eq!([repo.has_branch("loose"), repo.has_branch("packed")], [false, true]);
+    assert!(repo.has(".git/logs/refs/heads/packed"));
+}

@@ -62,6 +62,9 @@ pub const RELEASE: Operation = Operation {
     completion: None,
 };
 
+pub const PACKED_RELEASE: Operation =
+    Operation { prepare: |repo| clean_task(repo).inspect(|_| drop(repo.git("pack-refs --all --no-prune"))), ..RELEASE };
+
 pub const FORCED_RELEASE: Operation = Operation { prepare: dirty_task, command: "release --force task", ..RELEASE };
 
 pub const WARM_RELEASE: Operation = Operation { prepare: warm_task, place: "warm-1", ..FORCED_RELEASE };

@@ -218,6 +218,7 @@ torture! {
     acquire_from_a_slot: ACQUIRE_FROM_SLOT,
     acquire_from_a_remote: ACQUIRE_FROM_REMOTE,
     release: RELEASE,
+    packed_release: PACKED_RELEASE,
     forced_release: FORCED_RELEASE,
     warm_release: WARM_RELEASE,
     undo: UNDO,
