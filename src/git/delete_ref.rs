@@ -31,14 +31,14 @@ impl Repo {
         // libgit2 does not notice if it fails to remove its lock. While that is open, no later one can be mistaken for it.
         let held = fs::open_no_follow(&lock).ok();
         find_unmoved()?;
-        let unpacking = Unpacking::if_needed(&packed, &packed_lock, name)?;
+        let unpacking = Unpacking::if_needed(&packed, name)?;
         self.raw.reflog_delete(name)?;
         // A packed value may be an older one, which must never show.
         unpacking.map_or(Ok(()), Unpacking::finish)?;
         fs::remove_file(&loose)?;
         // A git that is packing now may have read the loose one.
         outwait(&packed_lock)?;
-        Unpacking::if_needed(&packed, &packed_lock, name)?.map_or(Ok(()), Unpacking::finish)?;
+        Unpacking::if_needed(&packed, name)?.map_or(Ok(()), Unpacking::finish)?;
 
         drop(transaction);
         if held.is_some_and(|held| Stat::of_open(held).is_ok_and(|stat| stat.links > 0)) {
@@ -57,15 +57,15 @@ struct Unpacking {
 }
 
 impl Unpacking {
-    fn if_needed(packed: &Path, lock_path: &Path, name: &str) -> Result<Option<Self>> {
+    fn if_needed(packed: &Path, name: &str) -> Result<Option<Self>> {
         let line_end = format!(" {name}\n");
         if !fs::read(packed)?.is_some_and(|refs| refs.contains_str(&line_end)) {
             return Ok(None);
         }
         let resolve = &gix_lock::acquire::resolve_symlink;
         match gix_lock::File::acquire(packed, LOCK_PATIENCE.into(), None, Default::default(), Some(resolve)) {
-            Err(_) if fs::exists(lock_path)? => {
-                Err(Error::busy("git", format!("'{}' exists: another git may be at work", lock_path.display())))
+            Err(error) if error.is_retryable() => {
+                Err(Error::busy("git", format!("'{}.lock' exists: another git may be at work", packed.display())))
             }
             lock => Ok(Some(Self { lock: lock.cannot("lock", packed)?, line_end })),
         }
@@ -87,8 +87,9 @@ impl Unpacking {
 
 /// Waits for `lock` to go, unless it is so old that nobody is likely to hold it.
 fn outwait(lock: &Path) -> Result<()> {
+    const LONGEST: Duration = Duration::from_secs(10);
     let started = Instant::now();
-    while started.elapsed() < LOCK_PATIENCE && Stat::of(lock)?.is_some_and(|it| it.changed > Time::ago(LOCK_PATIENCE)) {
+    while started.elapsed() < LONGEST && Stat::of(lock)?.is_some_and(|it| it.modified > Time::ago(LONGEST)) {
         std::thread::sleep(Duration::from_millis(2));
     }
     Ok(())

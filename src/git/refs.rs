@@ -112,12 +112,19 @@ impl Repo {
 
     /// The refs below `prefix`, which ends in a slash, with their targets.
     pub fn refs_under(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
-        let mut refs = Vec::new();
-        for reference in self.raw.references_glob(&format!("{prefix}*"))? {
-            let reference = reference?;
-            refs.extend(reference.target().map(|id| (reference.name_bytes().to_str_lossy().into_owned(), id.into())));
-        }
-        Ok(refs)
+        let packed = || Stat::of(self.location.common_dir.join("packed-refs")).map(|it| it.map(|stat| stat.stamp()));
+        let list = || {
+            let (before, mut refs) = (packed()?, Vec::new());
+            for reference in self.raw.references_glob(&format!("{prefix}*"))? {
+                let reference = reference?;
+                refs.extend(
+                    reference.target().map(|id| (reference.name_bytes().to_str_lossy().into_owned(), id.into())),
+                );
+            }
+            // libgit2 passes over a ref that git packs meanwhile, or gives an older value.
+            if packed()? == before { Ok(refs) } else { Err(Error::busy("changed", "git is packing the refs")) }
+        };
+        retry_while_locked(LOCK_PATIENCE, |error| error.kind == Kind::Busy, list)
     }
 
     /// Every commit that the reflog of `full_name` mentions.

@@ -70,11 +70,18 @@ fn locks_at(place: &Path) -> Result<Vec<(PathBuf, Stat)>> {
 }
 
 fn remove_if_idle(repo: &Repo, seen: Vec<(PathBuf, Stat)>) -> Result<()> {
+    // git closes this one empty, and writes `packed-refs.new`.
+    let may_be_packing = |lock: &Path, stat: &Stat| lock.ends_with("packed-refs.lock") && stat.size == 0;
     if !seen.is_empty() {
         // A living git would be done with it by now. Packing all refs takes longest.
-        std::thread::sleep(Duration::from_millis(if repo.is_being_collected()? { 2000 } else { 200 }));
+        let is_slow = repo.is_being_collected()? || seen.iter().any(|(lock, stat)| may_be_packing(lock, stat));
+        std::thread::sleep(Duration::from_millis(if is_slow { 2000 } else { 200 }));
     }
     for (lock, then) in seen {
+        let draft = lock.with_extension("new");
+        if may_be_packing(&lock, &then) && fs::exists(&draft)? && !users::of(&draft)?.is_empty() {
+            continue;
+        }
         if Stat::of(&lock)?.is_some_and(|stat| stat.stamp() == then.stamp()) && users::of(&lock)?.is_empty() {
             fs::remove_file(&lock)?;
         }

@@ -210,7 +210,7 @@ fn a_branch_that_git_packs_while_we_delete_it_stays_deleted() {
     let repo = Sandbox::new();
     repo.acquire("task");
 
-    repo.sh("strace -o ~/trace -e inject=/^rename:delay_enter=700ms:when=1 git pack-refs --all &
+    repo.sh("strace -o ~/trace -e inject=/^rename:delay_enter=3s:when=1 git pack-refs --all &
         until grep -qs ^rename ~/trace; do sleep 0.02; done; git wt release task; wait $!");
 
     assert!(!repo.has_branch("task"));
@@ -219,11 +219,41 @@ fn a_branch_that_git_packs_while_we_delete_it_stays_deleted() {
 #[test]
 fn a_stale_lock_on_the_packed_refs_holds_up_only_a_packed_branch() {
     let repo = Sandbox::new();
-    repo.sh("git wt acquire packed; git pack-refs --all; git wt acquire loose; touch .git/packed-refs.lock");
+    repo.sh("git wt acquire packed; git pack-refs --all; git wt acquire loose");
+    repo.sh("touch -d '1 hour ago' .git/packed-refs.lock");
 
     repo.wt("release loose").ok();
     repo.wt("release packed").ok().says("packed-refs.lock' exists").says("kept branch");
 
     assert_eq!([repo.has_branch("loose"), repo.has_branch("packed")], [false, true]);
     assert!(repo.has(".git/logs/refs/heads/packed"));
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn a_branch_that_git_packs_while_we_list_it_is_seen() {
+    let repo = Sandbox::new();
+    repo.git("branch task/part");
+
+    let script = "strace -fo ~/trace -P $PWD/.git/refs/heads/task/part -e inject=open,openat:delay_enter=1s:when=1 \
+            git-wt acquire -n task &
+        until grep -qs open ~/trace; do sleep 0.02; done; git pack-refs --all; wait $!";
+
+    repo.shell(script).exits(exit::REFUSED).says("task/part");
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn recovery_leaves_the_lock_of_a_git_that_is_slow_to_pack() {
+    let repo = Sandbox::new();
+    repo.sh("git wt acquire task; git branch precious");
+    repo.shell("strace -o /dev/null -P $PWD/.git/refs/heads/task -e inject=/^unlink:signal=KILL git-wt release task")
+        .exits(exit::KILLED);
+
+    repo.sh(
+        "strace -o ~/trace -P $PWD/.git/packed-refs.new -e inject=write:delay_enter=4s:when=1 git pack-refs --all &
+        until grep -qs ^write ~/trace; do sleep 0.02; done; git wt recover; wait $!",
+    );
+
+    assert_eq!([repo.has_branch("precious"), repo.has_branch("task")], [true, false]);
 }
