@@ -10,7 +10,10 @@ use std::{
 
 use bstr::ByteSlice;
 
-use super::{ObjectId, Repo, refs::LOCK_PATIENCE};
+use super::{
+    ObjectId, Repo,
+    refs::{LOCK_PATIENCE, failure_to_lock},
+};
 use crate::{
     base::{Context, Error, Result},
     os::{Stat, Time, durable, fs},
@@ -25,12 +28,13 @@ impl Repo {
         if self.uses_reftable()? {
             return Ok(find_unmoved()?.delete()?);
         }
-        let (loose, packed) = (self.location.common_dir.join(name), self.location.common_dir.join("packed-refs"));
+        let (loose, packed) = (self.location.common_dir.join(name), self.packed_refs());
         let ([lock, packed_lock, _], mut transaction) = (self.ref_lock_files(name), self.raw.transaction()?);
-        transaction.lock_ref(name)?;
+        transaction.lock_ref(name).map_err(failure_to_lock)?;
         // libgit2 does not notice if it fails to remove its lock. While that is open, no later one can be mistaken for it.
         let held = fs::open_no_follow(&lock).ok();
         find_unmoved()?;
+        let as_read = self.stamp_of_packed_refs()?;
         let unpacking = Unpacking::if_needed(&packed, name)?;
         self.raw.reflog_delete(name)?;
         // A packed value may be an older one, which must never show.
@@ -38,7 +42,9 @@ impl Repo {
         fs::remove_file(&loose)?;
         // A git that is packing now may have read the loose one.
         outwait(&packed_lock)?;
-        Unpacking::if_needed(&packed, name)?.map_or(Ok(()), Unpacking::finish)?;
+        if self.stamp_of_packed_refs()? != as_read {
+            Unpacking::if_needed(&packed, name)?.map_or(Ok(()), Unpacking::finish)?;
+        }
 
         drop(transaction);
         if held.is_some_and(|held| Stat::of_open(held).is_ok_and(|stat| stat.links > 0)) {
@@ -62,8 +68,7 @@ impl Unpacking {
         if !fs::read(packed)?.is_some_and(|refs| refs.contains_str(&line_end)) {
             return Ok(None);
         }
-        let resolve = &gix_lock::acquire::resolve_symlink;
-        match gix_lock::File::acquire(packed, LOCK_PATIENCE.into(), None, Default::default(), Some(resolve)) {
+        match gix_lock::File::acquire(packed, LOCK_PATIENCE.into(), None, Default::default(), None) {
             Err(error) if error.is_retryable() => {
                 Err(Error::busy("git", format!("'{}.lock' exists: another git may be at work", packed.display())))
             }

@@ -28,8 +28,7 @@ impl Repo {
 
     /// It fails if the ref exists. The caller notes the files that hold it.
     pub fn create_ref(&self, name: &str, commit: ObjectId, reason: &str, scratch: &Path) -> Result<()> {
-        let (draft, path, [lock, ..]) =
-            (draft_of(name, scratch), self.location.common_dir.join(name), self.ref_lock_files(name));
+        let (draft, path, lock) = (draft_of(name, scratch), self.location.common_dir.join(name), self.own_lock(name));
         let is_drafted = fs::read_no_follow(&draft)? == Some(format!("{commit}\n").into_bytes());
         if is_drafted && take_lock(&draft, &lock).is_ok() {
             let branch = Branch::from_full_name(name.as_bytes());

@@ -16,7 +16,7 @@ use super::{ObjectId, Repo, hooks};
 use crate::{
     base::{Error, Kind, Result},
     os::{
-        Identity, Stat,
+        Identity, Stamp, Stat,
         durable::Unsynced,
         fs,
         keys::{self, Key},
@@ -74,6 +74,14 @@ pub(super) fn found<T>(result: Result<T, git2::Error>) -> Result<Option<T>> {
     }
 }
 
+/// git removes empty directories of refs, even one that has just been made for a lock. That is worth another try.
+pub(super) fn failure_to_lock(error: git2::Error) -> Error {
+    match (error.class(), error.code()) {
+        (git2::ErrorClass::Os, ErrorCode::NotFound) => Error::busy("git", error.message()),
+        _ => error.into(),
+    }
+}
+
 /// Repeats `attempt` for a while if it fails because someone holds one of git's lock files.
 pub(super) fn retry_while_locked<T>(
     patience: Duration,
@@ -112,9 +120,8 @@ impl Repo {
 
     /// The refs below `prefix`, which ends in a slash, with their targets.
     pub fn refs_under(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
-        let packed = || Stat::of(self.location.common_dir.join("packed-refs")).map(|it| it.map(|stat| stat.stamp()));
         let list = || {
-            let (before, mut refs) = (packed()?, Vec::new());
+            let (before, mut refs) = (self.stamp_of_packed_refs()?, Vec::new());
             for reference in self.raw.references_glob(&format!("{prefix}*"))? {
                 let reference = reference?;
                 refs.extend(
@@ -122,7 +129,11 @@ impl Repo {
                 );
             }
             // libgit2 passes over a ref that git packs meanwhile, or gives an older value.
-            if packed()? == before { Ok(refs) } else { Err(Error::busy("changed", "git is packing the refs")) }
+            if self.stamp_of_packed_refs()? == before {
+                Ok(refs)
+            } else {
+                Err(Error::busy("changed", "git is packing the refs"))
+            }
         };
         retry_while_locked(LOCK_PATIENCE, |error| error.kind == Kind::Busy, list)
     }
@@ -195,7 +206,8 @@ impl Repo {
             match (old, new) {
                 // Expecting the null id makes libgit2 test for absence under the ref's lock.
                 (_, Some(new)) => {
-                    self.raw.reference_matching(name, new.raw(), true, old.unwrap_or(new.null()).raw(), reason)?;
+                    let expected = old.unwrap_or(new.null()).raw();
+                    self.raw.reference_matching(name, new.raw(), true, expected, reason).map_err(failure_to_lock)?;
                     self.remove_spent_lock(name)?;
                 }
                 (old, None) => self.delete_ref(name, old)?,
@@ -212,7 +224,7 @@ impl Repo {
 
     /// libgit2 links a new ref to its lock file, and does not notice if it then fails to remove that.
     fn remove_spent_lock(&self, name: &str) -> Result<()> {
-        let [lock, ..] = self.ref_lock_files(name);
+        let lock = self.own_lock(name);
         let Some(stat) = Stat::of(&lock).ok().flatten() else { return Ok(()) };
         let is_spent = Stat::of(self.location.common_dir.join(name))?.is_some_and(|it| it.inode == stat.inode);
         if is_spent { fs::remove_file(lock) } else { Ok(()) }
@@ -235,7 +247,7 @@ impl Repo {
         let (file, cache) = (common_dir.join(name), self.location.cache_of_synced());
         unsynced.name(&file);
         if !fs::exists(&file)? {
-            unsynced.file(&common_dir.join("packed-refs"));
+            unsynced.file(&self.packed_refs());
         }
         let known = keys::read(&cache);
         for directory in file.ancestors().skip(1).take_while(|path| path != common_dir) {
@@ -249,10 +261,29 @@ impl Repo {
         Ok(())
     }
 
-    /// The lock files that a change of the ref `name` takes.
+    /// The lock files that a change of the ref `name` takes: its own, and the [shared ones](Self::shared_ref_locks).
     pub fn ref_lock_files(&self, name: &str) -> [PathBuf; 3] {
-        [&format!("{name}.lock"), "packed-refs.lock", "reftable/tables.list.lock"]
-            .map(|lock| self.location.common_dir.join(lock))
+        let [packed, tables] = self.shared_ref_locks();
+        [self.own_lock(name), packed, tables]
+    }
+
+    pub(super) fn own_lock(&self, name: &str) -> PathBuf {
+        self.location.common_dir.join(format!("{name}.lock"))
+    }
+
+    /// The locks of the packed refs and of the reftables.
+    pub fn shared_ref_locks(&self) -> [PathBuf; 2] {
+        [self.packed_refs(), self.location.common_dir.join("reftable/tables.list")]
+            .map(|file| file.with_added_extension("lock"))
+    }
+
+    /// Where it is a symlink, git locks and replaces what that leads to.
+    pub(super) fn packed_refs(&self) -> PathBuf {
+        gix_lock::acquire::resolve_symlink(&self.location.common_dir.join("packed-refs"))
+    }
+
+    pub(super) fn stamp_of_packed_refs(&self) -> Result<Option<Stamp>> {
+        Ok(Stat::of(self.packed_refs())?.map(|stat| stat.stamp()))
     }
 
     pub(super) fn uses_reftable(&self) -> Result<bool> {

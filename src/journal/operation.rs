@@ -201,7 +201,7 @@ impl<'a> Operation<'a> {
         remote: &str,
         talk: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
-        let [_, shared @ ..] = session.repo.ref_lock_files("");
+        let shared = session.repo.shared_ref_locks();
         let refs = session.repo.location.common_dir.join("refs");
         let locks = [refs.join("remotes").join(remote), refs.join("tags")].into_iter().chain(shared);
         Self::holding(session, claims, |operation| operation.delegate(locks, talk))

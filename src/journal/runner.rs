@@ -154,7 +154,10 @@ impl<'a> Runner<'a> {
             self.journal.note(Line::Locking { name, time: Time::now() })?;
         }
         let reason = self.journal.history(|history| format!("git wt {}", history.begin.request.command));
-        step.apply(self.repo, &self.session.store, &self.journal.directory, &reason, &mut self.unsynced)?;
+        let mut apply =
+            || step.apply(self.repo, &self.session.store, &self.journal.directory, &reason, &mut self.unsynced);
+        // That may take its last lock only after a long wait for a git that is packing the refs.
+        if step.deletes_ref() { self.journal.showing_life(apply) } else { apply() }?;
         fault::point("stepped");
         Ok(())
     }

@@ -25,7 +25,7 @@ use crate::{
     workdir::Found,
 };
 
-/// How long after its journal line a step takes its lock, at most.
+/// How long after its last sign of life a step takes a lock, at most.
 const STEP_SECONDS: i64 = 3;
 
 pub(super) fn remove(repo: &Repo, journal: &Journal, history: &History) -> Result<()> {
@@ -71,7 +71,8 @@ fn locks_at(place: &Path) -> Result<Vec<(PathBuf, Stat)>> {
 
 fn remove_if_idle(repo: &Repo, seen: Vec<(PathBuf, Stat)>) -> Result<()> {
     // git closes this one empty, and writes `packed-refs.new`.
-    let may_be_packing = |lock: &Path, stat: &Stat| lock.ends_with("packed-refs.lock") && stat.size == 0;
+    let [packed_lock, _] = repo.shared_ref_locks();
+    let may_be_packing = |lock: &Path, stat: &Stat| lock == packed_lock && stat.size == 0;
     if !seen.is_empty() {
         // A living git would be done with it by now. Packing all refs takes longest.
         let is_slow = repo.is_being_collected()? || seen.iter().any(|(lock, stat)| may_be_packing(lock, stat));
@@ -79,10 +80,10 @@ fn remove_if_idle(repo: &Repo, seen: Vec<(PathBuf, Stat)>) -> Result<()> {
     }
     for (lock, then) in seen {
         let draft = lock.with_extension("new");
-        if may_be_packing(&lock, &then) && fs::exists(&draft)? && !users::of(&draft)?.is_empty() {
+        if may_be_packing(&lock, &then) && fs::exists(&draft)? && users::is_open(&draft)? {
             continue;
         }
-        if Stat::of(&lock)?.is_some_and(|stat| stat.stamp() == then.stamp()) && users::of(&lock)?.is_empty() {
+        if Stat::of(&lock)?.is_some_and(|stat| stat.stamp() == then.stamp()) && !users::is_open(&lock)? {
             fs::remove_file(&lock)?;
         }
     }
@@ -100,13 +101,15 @@ fn suspects(repo: &Repo, journal: &Journal, history: &History) -> Result<Vec<(Pa
         let steps = history.plan.iter().flat_map(|plan| plan.steps());
         refs.extend(steps.filter_map(Step::locked_ref).map(|name| (name, last_line, last_line)));
     }
-    let mut suspects = Vec::new();
+    let (mut suspects, [packed_lock, _]) = (Vec::new(), repo.shared_ref_locks());
     for (name, first, last) in refs {
         // Where git itself changes a branch for us, it also locks these.
         let with_branch = ["config.lock", "HEAD.lock"].iter().filter(|_| name.starts_with("refs/heads/"));
         let locks =
             repo.ref_lock_files(&name).into_iter().chain(with_branch.map(|it| repo.location.common_dir.join(it)));
-        suspects.extend(locks.map(|lock| (lock, first..last.plus_seconds(STEP_SECONDS))));
+        // Only the packed refs are locked after a long wait.
+        let latest = |lock: &Path| if lock == packed_lock { last.max(last_sign_of_life) } else { last };
+        suspects.extend(locks.map(|lock| (lock.clone(), first..latest(&lock).plus_seconds(STEP_SECONDS))));
     }
     if let Some((locks, time)) = &history.delegating {
         // A power cut may have taken the journal's time too, but nobody holds a lock from before it.

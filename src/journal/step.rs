@@ -171,6 +171,10 @@ impl Step {
         }
     }
 
+    pub(super) fn deletes_ref(&self) -> bool {
+        matches!(self, Self::Ref { after: None, .. } | Self::Forget { .. } | Self::RetireBranch { .. })
+    }
+
     /// Does in `scratch` what can be done before the plan is journaled, so that it is synced with everything else.
     pub(super) fn prepare(&self, repo: &Repo, store: &Store, scratch: &Path, unsynced: &mut Unsynced) -> Result<()> {
         match self {

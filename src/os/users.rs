@@ -71,6 +71,11 @@ pub fn of(directory: &Path) -> Result<Vec<User>> {
     others.filter_map(user).collect()
 }
 
+/// Whether a process has `file` open, by whatever path.
+pub fn is_open(file: &Path) -> Result<bool> {
+    Ok(!of(&super::fs::real_path(file)?)?.is_empty())
+}
+
 /// The processes that are at work in `directory`.
 pub fn at_work_in(directory: &Path) -> Result<Vec<User>> {
     Ok(of(directory)?.into_iter().filter(|user| !user.is_idle).collect())

@@ -24,6 +24,7 @@ mod lifecycle;
 mod list;
 mod log;
 mod output;
+mod packed_refs;
 mod races;
 mod reboot;
 mod release;

@@ -14,8 +14,8 @@ use crate::{
 pub fn lock_files(session: &Session) -> Result<Vec<Finding>> {
     const STALE_SECONDS: i64 = 60;
     let common_dir = &session.repo.location.common_dir;
-    let mut locks: Vec<_> =
-        ["config.lock", "packed-refs.lock", "reftable/tables.list.lock"].map(|name| common_dir.join(name)).into();
+    let mut locks = vec![common_dir.join("config.lock")];
+    locks.extend(session.repo.shared_ref_locks());
     for worktree in session.repo.worktrees()? {
         locks.extend(["index.lock", "HEAD.lock"].map(|name| worktree.git_dir.join(name)));
         locks.extend(
@@ -30,7 +30,7 @@ pub fn lock_files(session: &Session) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for lock in locks {
         if let Some(stat) = Stat::of(&lock)?
-            && users::of(&lock)?.is_empty()
+            && !users::is_open(&lock)?
         {
             let shown = lock.to_string_lossy();
             let doubt = if stat.modified.plus_seconds(STALE_SECONDS) < Time::now() {
