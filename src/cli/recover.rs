@@ -1,9 +1,12 @@
-use std::time::Duration;
+use std::{process::ExitCode, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{console::Console, respond::Run};
+use super::{
+    console::Console,
+    respond::{Call, Run, Start},
+};
 use crate::{
     allocation::{pool, torn},
     archive::purge,
@@ -107,16 +110,26 @@ fn kept(session: &Session) -> Result<purge::Keep> {
 #[command(hide = true)]
 pub struct Purge {}
 
-impl Run for Purge {
+impl Start for Purge {
+    type Result = ();
+
+    /// The command that started us is not to wait for a core, so it gets time to end before anything is opened.
+    fn start(self, call: &Call) -> ExitCode {
+        process::yield_to_others();
+        if !journal::is_told_to_begin() {
+            return ExitCode::SUCCESS;
+        }
+        std::thread::sleep(Duration::from_millis(5));
+        call.run(Purging)
+    }
+}
+
+struct Purging;
+
+impl Run for Purging {
     type Result = ();
 
     fn run(&self, session: &Session, _: &Console) -> Result<Outcome<()>> {
-        process::yield_to_others();
-        if !journal::is_told_to_begin() {
-            return Ok(Outcome::Done(()));
-        }
-        // The command that told us is about to end, and is not to wait for a core.
-        std::thread::sleep(Duration::from_millis(5));
         // A gc may be merging them too.
         let _ = crowded_packs::merge(&session.repo.location.common());
         // The release that started this may itself still be standing in the directory.

@@ -262,8 +262,7 @@ fn pid_namespace() -> String {
     std::fs::read_link("/proc/self/ns/pid").unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Lowers our priority, and our children's, for work that nobody is waiting for.
+/// Lowers the priority of this thread and of all that it starts, for work that nobody is waiting for.
 pub fn yield_to_others() {
-    // On Linux each thread has its own.
-    rayon::broadcast(|_| rustix::process::setpriority_process(None, 10).ok());
+    let _ = rustix::process::setpriority_process(None, 10);
 }
