@@ -13,8 +13,6 @@ use crate::{
 /// The end of the name of an empty file beside a saved patch. Once both are back, their times would show nothing.
 pub const MARK: &str = ".git-wt-patch";
 pub(super) const LONGEST_PAUSE_SECONDS: i64 = 5;
-/// More late files than this in one directory are a tool's.
-const MOST_EDITS: usize = 20;
 const SOURCES: &[&str] =
     &["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx", "vue", "svelte", "json", "css", "html", "py", "pyi"];
 
@@ -48,9 +46,6 @@ pub fn among<'a>(children: &'a [(Vec<u8>, Stat)], directory: &Path, was: &Path) 
         name.extension().is_some_and(|it| SOURCES.iter().any(|source| it == *source)) && !is_hidden(name.as_os_str())
     };
     let mut edits: BTreeSet<&[u8]> = late.map(|(name, _)| &name[..]).filter(is_source).collect();
-    if edits.len() > MOST_EDITS {
-        edits.clear();
-    }
     let marked = children.iter().filter_map(|(name, _)| name.strip_suffix(MARK.as_bytes()));
     edits.extend(marked.filter(|marked| children.iter().any(|(name, _)| name == marked)));
     Ok(edits)

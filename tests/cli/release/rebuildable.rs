@@ -86,18 +86,19 @@ fn a_patch_in_an_installed_package_is_saved_and_what_tools_wrote_later_is_not() 
     let repo = Sandbox::new();
     let packages = ".venv/lib/python3.11/site-packages";
     let install = format!(
-        "mkdir -p node_modules/.cache node_modules/.pnpm/a/node_modules/a node_modules/generated {packages}/lib
+        "mkdir -p node_modules/.cache node_modules/.pnpm/a/node_modules/a node_modules/many {packages}/lib
         mkdir node_modules/slow
         mkdir {packages}/lib-1.dist-info; echo lib/core.py,, >{packages}/lib-1.dist-info/RECORD"
     );
     let patches = format!(
-        "node_modules/left-pad/index.js node_modules/.pnpm/a/node_modules/a/a.ts {packages}/lib/core.py {packages}/six.py"
+        "node_modules/left-pad/index.js node_modules/.pnpm/a/node_modules/a/a.ts {packages}/lib/core.py {packages}/six.py \
+        $(seq -f node_modules/many/%g.js 30)"
     );
     let tools = format!(
         "mkdir {packages}/late-1.dist-info; echo late.py,, >{packages}/late-1.dist-info/RECORD
         echo regenerable | tee {packages}/late.py node_modules/.cache/a.js node_modules/.package-lock.json \\
             node_modules/slow/package.json node_modules/slow/index.js \\
-            node_modules/left-pad/addon.o $(seq -f node_modules/generated/%g.js 21)"
+            node_modules/left-pad/addon.o"
     );
     let cleaned = repo.acquire("cleaned");
     cleaned.plant("built");
@@ -110,7 +111,7 @@ fn a_patch_in_an_installed_package_is_saved_and_what_tools_wrote_later_is_not() 
 
     repo.shell("git wt release task; git wt undo").ok().says("overwrites what was patched");
 
-    assert_eq!(task.sh(&format!("cat {patches}")), "mine\nmine\nmine\nmine");
+    assert_eq!(task.sh(&format!("cat {patches}")), ["mine"; 34].join("\n"));
     assert_eq!(cleaned.read("node_modules/left-pad/a.js"), "mine");
     assert!(!repo.has_on_disk("regenerable"));
 }
