@@ -1,7 +1,5 @@
 //! The `branch.<name>` section of the shared config, which git creates and deletes with the branch.
 
-use std::time::Duration;
-
 use bstr::ByteSlice;
 
 use super::{Branch, Repo};
@@ -41,7 +39,7 @@ impl Repo {
                 if error.message.ends_with("File exists") { Error { kind: Kind::Busy, ..error } } else { error }
             })
         };
-        super::refs::retry_while_locked(Duration::from_secs(2), |error| error.kind == Kind::Busy, edit)?;
+        super::refs::retry_while_locked(super::refs::LOCK_PATIENCE, |error| error.kind == Kind::Busy, edit)?;
         durable::sync(&self.location.common_dir.join("config"))
     }
 }

@@ -23,7 +23,7 @@ use crate::{
     },
 };
 
-/// How long the lock of a ref is waited for.
+/// How long a lock file of git's is waited for.
 pub(super) const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 /// The short name of a local branch.
@@ -267,7 +267,7 @@ impl Repo {
         [self.own_lock(name), packed, tables]
     }
 
-    pub(super) fn own_lock(&self, name: &str) -> PathBuf {
+    pub fn own_lock(&self, name: &str) -> PathBuf {
         self.location.common_dir.join(format!("{name}.lock"))
     }
 

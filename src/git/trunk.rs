@@ -87,7 +87,7 @@ impl Repo {
         let fetch = || self.location.git().env("LC_ALL", "C").args(arguments).args(refs).run().map(drop);
         let lost_race =
             |error: &Error| error.message.contains("cannot lock ref") || error.message.contains("incorrect old value");
-        super::refs::retry_while_locked(std::time::Duration::from_secs(2), lost_race, fetch)
+        super::refs::retry_while_locked(super::refs::LOCK_PATIENCE, lost_race, fetch)
     }
 
     fn first_trunk(&self, names: impl Iterator<Item = String>) -> Result<Option<Trunk>> {

@@ -80,11 +80,13 @@ fn remove_if_idle(repo: &Repo, seen: Vec<(PathBuf, Stat)>) -> Result<()> {
     }
     for (lock, then) in seen {
         let draft = lock.with_extension("new");
-        if may_be_packing(&lock, &then) && fs::exists(&draft)? && users::is_open(&draft)? {
+        let has_draft = may_be_packing(&lock, &then) && fs::exists(&draft)?;
+        if has_draft && users::is_open(&draft)? {
             continue;
         }
         if Stat::of(&lock)?.is_some_and(|stat| stat.stamp() == then.stamp()) && !users::is_open(&lock)? {
-            fs::remove_file(&lock)?;
+            // Left behind, the draft would stop git as the lock does.
+            has_draft.then_some(draft).into_iter().chain([lock]).try_for_each(fs::remove_file)?;
         }
     }
     Ok(())
@@ -101,14 +103,14 @@ fn suspects(repo: &Repo, journal: &Journal, history: &History) -> Result<Vec<(Pa
         let steps = history.plan.iter().flat_map(|plan| plan.steps());
         refs.extend(steps.filter_map(Step::locked_ref).map(|name| (name, last_line, last_line)));
     }
-    let (mut suspects, [packed_lock, _]) = (Vec::new(), repo.shared_ref_locks());
+    let mut suspects = Vec::new();
     for (name, first, last) in refs {
         // Where git itself changes a branch for us, it also locks these.
         let with_branch = ["config.lock", "HEAD.lock"].iter().filter(|_| name.starts_with("refs/heads/"));
         let locks =
             repo.ref_lock_files(&name).into_iter().chain(with_branch.map(|it| repo.location.common_dir.join(it)));
-        // Only the packed refs are locked after a long wait.
-        let latest = |lock: &Path| if lock == packed_lock { last.max(last_sign_of_life) } else { last };
+        // Its own lock comes first. The others may follow a long wait.
+        let latest = |lock: &Path| if lock == repo.own_lock(&name) { last } else { last.max(last_sign_of_life) };
         suspects.extend(locks.map(|lock| (lock.clone(), first..latest(&lock).plus_seconds(STEP_SECONDS))));
     }
     if let Some((locks, time)) = &history.delegating {

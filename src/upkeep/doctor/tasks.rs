@@ -13,8 +13,7 @@ use crate::{
 /// git's lock files name no owner, so one that looks stale is reported and never removed.
 pub fn lock_files(session: &Session) -> Result<Vec<Finding>> {
     const STALE_SECONDS: i64 = 60;
-    let common_dir = &session.repo.location.common_dir;
-    let mut locks = vec![common_dir.join("config.lock")];
+    let mut locks = vec![session.repo.location.common_dir.join("config.lock")];
     locks.extend(session.repo.shared_ref_locks());
     for worktree in session.repo.worktrees()? {
         locks.extend(["index.lock", "HEAD.lock"].map(|name| worktree.git_dir.join(name)));
@@ -24,7 +23,7 @@ pub fn lock_files(session: &Session) -> Result<Vec<Finding>> {
                 .head_at(&worktree.git_dir)
                 .ok()
                 .and_then(|head| head.branch)
-                .map(|it| common_dir.join(it.full_name() + ".lock")),
+                .map(|it| session.repo.own_lock(&it.full_name())),
         );
     }
     let mut findings = Vec::new();
