@@ -65,6 +65,26 @@ pub const RELEASE: Operation = Operation {
 pub const PACKED_RELEASE: Operation =
     Operation { prepare: |repo| clean_task(repo).inspect(|_| drop(repo.git("pack-refs --all --no-prune"))), ..RELEASE };
 
+/// In a shared repository, a child git deletes the branch.
+pub const SHARED_RELEASE: Operation = Operation {
+    prepare: |repo| {
+        repo.configure("core.sharedRepository", "group");
+        (PACKED_RELEASE.prepare)(repo)
+    },
+    ..RELEASE
+};
+
+/// No rename leads from one mount to another, so what is saved must be copied.
+pub const RELEASE_ACROSS_MOUNTS: Operation = Operation {
+    prepare: |repo| {
+        let launcher = r#"#!/bin/sh
+            exec unshare --mount sh -ec 'mount --bind ../repo.wt ../repo.wt; exec "$@"' sh "$@""#;
+        repo.shell(r#"printf '%s\n' "$0" >~/launcher; chmod +x ~/launcher"#).arg(launcher).ok();
+        dirty_task(repo)
+    },
+    ..FORCED_RELEASE
+};
+
 pub const FORCED_RELEASE: Operation = Operation { prepare: dirty_task, command: "release --force task", ..RELEASE };
 
 pub const WARM_RELEASE: Operation = Operation { prepare: warm_task, place: "warm-1", ..FORCED_RELEASE };
@@ -97,8 +117,18 @@ pub const HANDOFF: Operation = change("handoff task", "handed-off", |repo| repo.
 pub const BIND: Operation =
     change("bind add editor task", "bound", |repo| repo.task("task")["bindings"] == json!(["editor"]));
 
+pub const UNBIND: Operation = Operation {
+    prepare: |repo| task_after(repo, BIND.command),
+    ..change("bind remove editor task", "unbound", |repo| repo.task("task")["bindings"] == json!([]))
+};
+
 pub const TAKE_LEASE: Operation =
     change("lease take task", "lease-taken", |repo| repo.task("task")["lease"].is_object());
+
+pub const RENEW_LEASE: Operation = Operation {
+    prepare: DROP_LEASE.prepare,
+    ..change("lease renew task --ttl 2h", "lease-renewed", |repo| repo.task("task")["version"] == 3)
+};
 
 pub const DROP_LEASE: Operation = Operation {
     prepare: |repo| task_after(repo, "lease take task"),
@@ -108,6 +138,16 @@ pub const DROP_LEASE: Operation = Operation {
 pub const TRUST: Operation = Operation {
     prepare: shared_readme,
     ..change("trust", "trusted", |repo| repo.place_of("task").wt("guard README.md").run().status == 0)
+};
+
+pub const DISTRUST: Operation = Operation {
+    prepare: |repo| then(repo, shared_readme, "git wt trust"),
+    ..change("trust --revoke", "distrusted", |repo| repo.place_of("task").wt("guard README.md").run().status != 0)
+};
+
+pub const ACKNOWLEDGE: Operation = Operation {
+    event: None,
+    ..change("log --consumer ci --ack 1", "", |repo| repo.wt("log --consumer ci").ok().text().is_empty())
 };
 
 pub const FILL_POOL: Operation =
@@ -138,6 +178,17 @@ pub const CLEAN: Operation = Operation {
 pub const DELETE_ENTRY: Operation = Operation {
     prepare: |repo| released_task(repo).and(None),
     ..change("archive delete --yes task", "deleted", |repo| repo.wt("archive list").result()["entries"] == json!([]))
+};
+/// All that the entry holds is on trunk.
+pub const EXPIRE: Operation = Operation {
+    prepare: |repo| {
+        repo.acquire("task").commit("one");
+        repo.sh("git wt archive create task; git merge task; git wt recover");
+        None
+    },
+    command: "gc --expire 0s",
+    event: Some("expired"),
+    ..DELETE_ENTRY
 };
 /// A squash, since publishing one twice would show.
 pub const LAND: Operation = Operation {
@@ -311,7 +362,9 @@ fn has_checkpoint(repo: &Sandbox) -> bool {
 /// It has moved on from its checkpoint, in git's objects, the file store and the index.
 fn checkpointed_task(repo: &Sandbox) -> Option<Fingerprint> {
     let task = repo.acquire("task");
-    task.sh("echo first | tee README.md notes .env; git wt checkpoint --with .env
+    task.sh("echo first | tee README.md notes .env");
+    xattr::set(task.join("notes"), "user.origin", b"mine").unwrap();
+    task.sh("git wt checkpoint --with .env
         rm -r notes shape; echo second | tee README.md added .env shape; git add added");
     Some(task.fingerprint())
 }

@@ -7,10 +7,11 @@ use serde_json::json;
 use super::operations::{Effect, Operation, WayBack};
 use crate::support::{Command, Dir, Fingerprint, Sandbox, exit};
 
-/// Prints the unfinished packs of ours, and the reflogs that have no branch.
+/// Prints the unfinished packs of ours, a draft of the packed refs, and the reflogs that have no branch.
 const FIND_LITTER: &str = r#"cd .git
     find objects -name 'wt-*.keep' -o -name '*-draft'
     find objects -name 'wt-*.pack' | while read -r pack; do [ -f "${pack%pack}idx" ] || echo "$pack"; done
+    [ ! -f packed-refs.new ] || echo packed-refs.new
     [ ! -f logs/refs/heads/task ] || git show-ref -q --verify refs/heads/task || echo reflog"#;
 
 /// The only two states in which an operation may be left.
@@ -120,6 +121,11 @@ impl Trial {
                     _ => {}
                 }
                 work.assert_same(&task.fingerprint());
+            }
+            (None, false) if operation.event == Some("expired") => {
+                if side == Side::Before {
+                    assert_eq!(repo.sh("cd $(git wt archive restore task); git log -1 --format=%s"), "Add one");
+                }
             }
             (None, false) if matches!(operation.effect, Effect::Reported(_)) => {
                 assert_eq!([repo.has_saved("TOKEN=secret"), repo.has_on_disk("rows")], [side == Side::Before; 2]);

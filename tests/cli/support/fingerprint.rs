@@ -119,7 +119,8 @@ impl Dir {
             } else {
                 String::new()
             };
-            format!("{path:?} {:o} {content}", metadata.mode())
+            let note = xattr::get(self.join(&path), "user.origin").ok().flatten();
+            format!("{path:?} {:o} {content} {}", metadata.mode(), hex::encode(note.unwrap_or_default()))
         })
     }
 }

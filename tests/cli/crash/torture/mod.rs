@@ -16,12 +16,16 @@ use disk::Disk;
 use points::{Point, STRACE};
 
 const KILL: &str = "signal=KILL";
+const FULL: &str = "error=ENOSPC";
+const BROKEN: &str = "error=EIO";
 
 #[derive(Debug, Clone, Copy, PartialEq, Hash)]
 enum Fault {
     Kill,
-    FullOnce,
-    BrokenFromThenOn,
+    /// The call fails with this error.
+    Once(&'static str),
+    /// So does every later call of its kind.
+    FromThenOn(&'static str),
     PowerCut,
     /// We die as a child git starts, and it goes on after a first recovery.
     Orphan,
@@ -82,7 +86,7 @@ impl Fault {
                 points.insert(0, Point { call: "reboot".to_owned(), nth: 1, git: None });
             }
             // That would stop the reading of files, and the loading of programs, too.
-            Self::BrokenFromThenOn => points.retain(|point| point.call != "openat"),
+            Self::FromThenOn(_) => points.retain(|point| point.call != "openat"),
             Self::Orphan => {
                 points.retain(|point| point.git.is_some());
                 points.sort_by_key(|point| point.git.clone());
@@ -90,7 +94,7 @@ impl Fault {
             }
             _ => {}
         }
-        if matches!(self, Self::FullOnce | Self::BrokenFromThenOn) {
+        if matches!(self, Self::Once(_) | Self::FromThenOn(_)) {
             // git warns that it cannot remove its lock, and succeeds. Nothing shows us that the lock is not another's.
             points.retain(|point| point.git.is_none() || point.call != "unlink");
         }
@@ -106,8 +110,8 @@ impl Fault {
                 // strace would otherwise wait for the purge.
                 disk.cut_power_after(repo, &script(KILL, "").replace(" -f git-wt", " -f -b execve git-wt"))
             }
-            (Self::FullOnce, _) => repo.shell(&script("error=ENOSPC", "")).run(),
-            (Self::BrokenFromThenOn, _) => repo.shell(&script("error=EIO", "+")).run(),
+            (Self::Once(error), _) => repo.shell(&script(error, "")).run(),
+            (Self::FromThenOn(error), _) => repo.shell(&script(error, "+")).run(),
             (Self::Orphan, _) => orphan(repo, command, point.git.as_ref().unwrap()),
             _ => repo.shell(&script(KILL, "")).run(),
         };
@@ -121,7 +125,9 @@ impl Fault {
         let (stride, mut seed) = (extent("TORTURE_STRIDE", 97), DefaultHasher::new());
         (self, command).hash(&mut seed);
         let (mut tried, mut stopped, mut failures) = (0, 0, Vec::new());
-        for point in points.into_iter().skip((seed.finish() % stride) as usize).step_by(stride as usize) {
+        // However few there are, one is tried.
+        let first = seed.finish() % stride.min(points.len().max(1) as u64);
+        for point in points.into_iter().skip(first as usize).step_by(stride as usize) {
             eprintln!("{self:?} at {point:?}");
             tried += 1;
             match catch_unwind(AssertUnwindSafe(|| strike(&point))) {
@@ -189,25 +195,37 @@ fn survives(fault: Fault, operation: &'static Operation) {
 }
 
 macro_rules! torture {
-    ($($module:ident: $operation:ident),* $(,)?) => {$(
-        mod $module {
-            use super::*;
-            torture!(@ $operation;
-                kill Fault::Kill,
-                full_disk Fault::FullOnce,
-                broken_disk Fault::BrokenFromThenOn,
-                power_cut Fault::PowerCut,
-                orphan Fault::Orphan,
-                killed_rollback Fault::KillInRecovery(Side::Before),
-                killed_completion Fault::KillInRecovery(Side::After)
-            );
-        }
-    )*};
-    (@ $operation:ident; $($name:ident $fault:expr),*) => {$(
+    (@tests $operation:ident; $($name:ident $fault:expr),*) => {$(
         #[test]
         #[ignore = "needs strace, root and loop devices"]
         fn $name() {
             survives($fault, &$operation);
+        }
+    )*};
+    (@faults $operation:ident) => {
+        use super::*;
+        torture!(@tests $operation;
+            kill Fault::Kill,
+            full_once Fault::Once(FULL),
+            full_from_then_on Fault::FromThenOn(FULL),
+            broken_once Fault::Once(BROKEN),
+            broken_from_then_on Fault::FromThenOn(BROKEN),
+            power_cut Fault::PowerCut
+        );
+    };
+    (@without_recovery $($module:ident: $operation:ident),*) => {$(
+        mod $module {
+            torture!(@faults $operation);
+        }
+    )*};
+    ($($module:ident: $operation:ident),* $(,)?) => {$(
+        mod $module {
+            torture!(@faults $operation);
+            torture!(@tests $operation;
+                orphan Fault::Orphan,
+                killed_rollback Fault::KillInRecovery(Side::Before),
+                killed_completion Fault::KillInRecovery(Side::After)
+            );
         }
     )*};
 }
@@ -219,6 +237,8 @@ torture! {
     acquire_from_a_remote: ACQUIRE_FROM_REMOTE,
     release: RELEASE,
     packed_release: PACKED_RELEASE,
+    shared_release: SHARED_RELEASE,
+    release_across_mounts: RELEASE_ACROSS_MOUNTS,
     forced_release: FORCED_RELEASE,
     warm_release: WARM_RELEASE,
     undo: UNDO,
@@ -228,15 +248,20 @@ torture! {
     resume: RESUME,
     handoff: HANDOFF,
     bind: BIND,
+    unbind: UNBIND,
     take_lease: TAKE_LEASE,
+    renew_lease: RENEW_LEASE,
     drop_lease: DROP_LEASE,
     trust: TRUST,
+    distrust: DISTRUST,
     fill_pool: FILL_POOL,
     checkpoint: CHECKPOINT,
     drop_checkpoint: DROP_CHECKPOINT,
     restore: RESTORE,
     archive: ARCHIVE,
+    restore_entry: RESTORE_ENTRY,
     delete_entry: DELETE_ENTRY,
+    expire: EXPIRE,
     clean: CLEAN,
     gc: GC,
     land: LAND,
@@ -259,11 +284,5 @@ torture! {
     remove_for_claude: REMOVE_FOR_CLAUDE,
 }
 
-/// A drain only deletes. It has no journal, and so no recovery to kill.
-mod drain_pool {
-    use super::*;
-
-    torture!(@ DRAIN_POOL;
-        kill Fault::Kill, full_disk Fault::FullOnce, broken_disk Fault::BrokenFromThenOn, power_cut Fault::PowerCut
-    );
-}
+// These only delete, or replace one file, and so leave recovery nothing to complete.
+torture!(@without_recovery drain_pool: DRAIN_POOL, acknowledge: ACKNOWLEDGE);

@@ -5,10 +5,12 @@ use std::collections::{HashMap, HashSet};
 use crate::support::Dir;
 
 const CALLS: &str = "execve,openat,write,pwrite64,copy_file_range,ftruncate,fsync,fdatasync,syncfs,?rename,renameat,\
-    renameat2,?mkdir,mkdirat,?unlink,unlinkat,?rmdir,?link,linkat,?symlink,symlinkat,?chmod,fchmod,fchmodat,utimensat";
+    renameat2,?mkdir,mkdirat,?unlink,unlinkat,?rmdir,?link,linkat,?symlink,symlinkat,?chmod,fchmod,fchmodat,utimensat,\
+    lsetxattr,ioctl";
 
 /// strace counts in each thread, so with several the nth call of one would hide that of another.
-pub const STRACE: &str = "strace -qq -E RAYON_NUM_THREADS=1";
+/// A scene may have a script through which it is started.
+pub const STRACE: &str = "$(find ~ -maxdepth 1 -name launcher) strace -qq -E RAYON_NUM_THREADS=1";
 
 /// The nth call of that name, which strace counts in each thread and process by itself.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -42,6 +44,7 @@ pub fn of(repo: &Dir, command: &str) -> Vec<Point> {
             "write"
                 if arguments.starts_with("1, ")
                     && programs.get(thread).is_some_and(|it| it.contains(r#"["git", "#)) => {}
+            "ioctl" if !arguments.contains("FICLONE") => {}
             "openat" if !arguments.contains("O_CREAT") => {}
             _ => {
                 let program = programs.get(thread).filter(|it| !it.contains("git-wt\", ["));

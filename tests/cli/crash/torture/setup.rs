@@ -1,6 +1,6 @@
 //! `setup` has no repository to keep a journal in. Each file that it writes is whole, and repeating it does the rest.
 
-use super::Fault;
+use super::{BROKEN, FULL, Fault};
 use crate::support::Sandbox;
 
 const COMMAND: &str = "setup --prefix ../home/opt";
@@ -29,9 +29,13 @@ cases!(survives {
     #[ignore = "needs strace"]
     kill(Fault::Kill);
     #[ignore = "needs strace"]
-    full_disk(Fault::FullOnce);
+    full_once(Fault::Once(FULL));
     #[ignore = "needs strace"]
-    broken_disk(Fault::BrokenFromThenOn);
+    full_from_then_on(Fault::FromThenOn(FULL));
+    #[ignore = "needs strace"]
+    broken_once(Fault::Once(BROKEN));
+    #[ignore = "needs strace"]
+    broken_from_then_on(Fault::FromThenOn(BROKEN));
     #[ignore = "needs strace, root and loop devices"]
     power_cut(Fault::PowerCut);
 });
