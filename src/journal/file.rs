@@ -243,9 +243,9 @@ impl Journal {
     pub fn showing_life<T>(&self, work: impl FnOnce() -> T) -> T {
         let (working, ended) = mpsc::channel::<()>();
         std::thread::scope(|scope| {
-            scope.spawn(move || {
+            // If this fails, or the time cannot be set, recovery only removes fewer locks.
+            let _ = std::thread::Builder::new().spawn_scoped(scope, move || {
                 while ended.recv_timeout(Duration::from_secs(1)) == Err(mpsc::RecvTimeoutError::Timeout) {
-                    // With an older time, recovery only removes fewer locks.
                     let _ = self
                         .open
                         .lock()
