@@ -31,7 +31,9 @@ impl Repo {
             Some(base) if base == tip => Ok(true),
             Some(base) if base == trunk => Ok(false),
             // A partial or shallow clone may lack the objects for the proof.
-            Some(base) => Ok(self.was_replayed(base, tip, trunk).unwrap_or(false)),
+            Some(base) => {
+                self.was_replayed(base, tip, trunk).or_else(|error| if error.is_io() { Err(error) } else { Ok(false) })
+            }
         }
     }
 

@@ -81,6 +81,11 @@ impl Repo {
         self.first_trunk(names.into_iter().chain(usual).chain(current))
     }
 
+    /// For a command that can do without a trunk that is set wrongly. A failed read does not show that there is none.
+    pub fn trunk_if_sound(&self) -> Result<Option<Trunk>> {
+        self.trunk().or_else(|error| if error.is_io() { Err(error) } else { Ok(None) })
+    }
+
     /// Among many workers, another fetch often holds the lock of a ref that this one wants.
     pub fn fetch(&self, remote: &str, refs: &[&str]) -> Result<()> {
         let arguments = ["fetch", "--quiet", "--no-write-fetch-head", "--no-auto-maintenance", "--", remote];

@@ -171,3 +171,18 @@ fn a_version_is_checked_by_run_and_holds_up_no_repeated_release() {
 
     assert_eq!(repo.wt("release --if-version 1 task").json(0)["state"], "unchanged");
 }
+
+#[test]
+#[ignore = "needs strace"]
+fn a_failed_read_of_trunk_does_not_pass_for_an_unmerged_branch() {
+    for nth in 1..=6 {
+        let repo = Sandbox::new();
+        repo.acquire("task").commit("work");
+        repo.sh("git merge -q --squash task; git commit -qm squashed");
+
+        let fail = format!("-P $PWD/.git/refs/heads/main -e inject=open,openat:error=EIO:when={nth}");
+        let output = repo.shell(&format!("strace -fo /dev/null {fail} git-wt release task")).run();
+
+        assert_eq!(repo.has_branch("task"), output.status != 0, "at read {nth}: {output}");
+    }
+}

@@ -34,7 +34,7 @@ pub fn fetch_if_asked(session: &Session, request: &Request) -> Result<()> {
 
 /// Trunk's remote, else origin, else the first.
 pub fn usual_remote(repo: &Repo) -> Result<Option<String>> {
-    let of_trunk = repo.trunk().ok().flatten().and_then(|trunk| trunk.upstream).map(|upstream| upstream.remote);
+    let of_trunk = repo.trunk_if_sound()?.and_then(|trunk| trunk.upstream).map(|upstream| upstream.remote);
     Ok(of_trunk.or(repo.config()?.remotes().into_iter().min_by_key(|&remote| remote != "origin").map(str::to_owned)))
 }
 

@@ -222,7 +222,7 @@ impl Holdings {
             )?,
             commits: Commits::of(
                 &repo,
-                session.repo.trunk().ok().flatten(),
+                session.repo.trunk_if_sound()?,
                 worktree.record.as_ref(),
                 &scan.head,
                 in_progress.is_some(),

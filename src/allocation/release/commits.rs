@@ -78,7 +78,7 @@ impl Commits {
         }
         repo.note_new_objects(&self.recent, unsynced)?;
         // A branch that is about to be deleted as merged relies on trunk's ref.
-        let trunk = repo.trunk().ok().flatten().map(|trunk| trunk.branch);
+        let trunk = repo.trunk_if_sound()?.map(|trunk| trunk.branch);
         head.branch.iter().chain(&trunk).try_for_each(|branch| repo.note_ref_files(&branch.full_name(), unsynced))
     }
 }
